@@ -11,7 +11,7 @@ LEAST_MAP, MOST_SIZE = 16, 2560
 
 @dataclass(frozen=True)
 class FrequencyRecipe:
-    """The defaults are the `cpu` budget: about an hour on two cores.
+    """The defaults take about an hour on two cores.
 
     `variant` names the domains (s, spatial; f, frequency) and whether features are calibrated (GC).
     """

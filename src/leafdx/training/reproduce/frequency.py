@@ -52,7 +52,9 @@ BUDGETS: dict[Budget, Allowance] = {
         most_photos=10,
         episodes=4,
     ),
-    "cpu": Allowance(FrequencyRecipe(), None, 600, short_share=0.25),
+    "cpu": Allowance(
+        FrequencyRecipe(width=32, batch=64, selection_steps=300, steps=1500, episodes=50), None, 600, short_share=0.4
+    ),
     # 100 passes over 28 classes of 1,000 photos, then meta-baseline's 20 epochs of 200 batches.
     "paper": Allowance(
         FrequencyRecipe(size=640, augmentation="paper", selection_steps=21_875, steps=21_875, episodes=4000), None, 2000
