@@ -3,9 +3,9 @@ import timm
 import torch
 from torch import nn
 
-from leafdx.nn.adapted import AdaptedViT
 from leafdx.nn.lesion import LesionEncoder, LesionPooling
 from leafdx.nn.merging import merge_shares
+from leafdx.nn.vit import MergingViT
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +19,9 @@ def reference():
     return network.eval()
 
 
-def test_before_training_the_adapted_network_is_timms(reference):
+def test_without_merging_the_network_is_timms(reference):
     x = torch.randn(2, 3, 56, 56)
-    ours = AdaptedViT(reference.state_dict(), 56, rank=4, taps=(2,), merges={})
+    ours = MergingViT(reference.state_dict(), 56, taps=(2,), merges={})
     torch.testing.assert_close(ours(x).summary, reference(x), atol=1e-4, rtol=1e-4)
 
 
@@ -31,20 +31,19 @@ def test_alike_tokens_are_merged_wherever_they_lie():
     torch.testing.assert_close(merge_shares(tokens[None], keep=3)[0], torch.eye(3)[kinds].T)
 
 
-def test_training_and_export_apply_the_same_update(reference):
-    network = AdaptedViT(reference.state_dict(), 56, rank=4, taps=(2,), merges={}, first_adapted=1)
-    for tensor in network.updates.parameters():
-        nn.init.normal_(tensor, std=0.1)
-    x = torch.randn(2, 3, 56, 56)
-    torch.testing.assert_close(network.train()(x).summary, network.eval()(x).summary, atol=1e-4, rtol=1e-4)
-    assert (network(x).summary - reference(x)).abs().max() > 0.1
-
-
 def test_patches_add_up_to_the_embedding_whatever_the_batch(reference):
-    backbone = AdaptedViT(reference.state_dict(), 56, rank=4, taps=(0, 2), merges={1: 10, 2: 6})
-    encoder = LesionEncoder(backbone, LesionPooling(256, width=8, heads=2), nn.Linear(128, 5)).eval()
+    backbone = MergingViT(reference.state_dict(), 56, taps=(0, 2), merges={1: 10, 2: 6})
+    encoder = LesionEncoder(backbone, LesionPooling(256, teams=2, heads=2, width=4), nn.Linear(128, 5), 0.4).eval()
     x = torch.rand(3, 3, 56, 56)
     embeddings, patches = encoder(x)
     assert patches.shape == (3, 4, 4, 21)
     torch.testing.assert_close(patches.sum(dim=(1, 2)), embeddings)
+    lengths = torch.stack([part.norm(dim=1) for part in embeddings.split([8, 8, 5], dim=1)], dim=1)
+    torch.testing.assert_close(lengths, torch.tensor([0.5**0.5, 0.5**0.5, 0.4]).expand(3, -1))
     torch.testing.assert_close(encoder(x[1:2])[0], embeddings[1:2], atol=1e-4, rtol=0)
+
+
+def test_a_group_counts_as_often_as_it_has_patches():
+    pooling, tokens = LesionPooling(6, teams=2, heads=3, width=4).eval(), torch.randn(1, 3, 6)
+    merged = torch.matmul(*pooling(tokens, torch.tensor([[1.0, 3.0, 2.0]])))
+    torch.testing.assert_close(merged, torch.matmul(*pooling(tokens[:, [0, 1, 1, 1, 2, 2]], torch.ones(1, 6))))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from leafdx.cli.terminal import note, plain, progress_bar, say
+from leafdx.cli.terminal import note, progress_bar, say, say_table
 from leafdx.errors import UsageError
 from leafdx.files import StrPath, refuse_overwrite
 
@@ -76,18 +76,11 @@ def show(results: Mapping[str, Any], subject: Path, as_json: bool, report: Path 
 
 
 def _print(table: "Table") -> None:
-    from rich.cells import cell_len
-
     from leafdx.evaluation.report.tables import cell
 
-    rows = [[plain(name) for name in table.columns]]
-    for values in table.rows:
-        cells = (cell(value, table.digits) for value in values)
-        rows.append([plain(f"{text} ({span})" if span else text) for text, span in cells])
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    cells = [[cell(value, table.digits) for value in values] for values in table.rows]
     say(f"{table.title} ({table.model})" if table.model else table.title)
-    for row in filter(any, rows):
-        say("  " + "   ".join(text + " " * (w - cell_len(text)) for text, w in zip(row, widths, strict=True)).rstrip())
+    say_table(table.columns, [[f"{text} ({span})" if span else text for text, span in row] for row in cells])
     if table.caption:
-        say(f"  {table.caption}")
+        say(table.caption)
     say()

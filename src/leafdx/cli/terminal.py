@@ -35,7 +35,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: Col
     """Print aligned columns, those in `numbers` to the right. Nothing is cut or wrapped."""
     lines = [[plain(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cells, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
+    for line in filter(any, lines):
         gaps = [" " * (width - cells(cell)) for cell, width in zip(line, widths, strict=True)]
         say("  ".join(gaps[i] + cell if i in numbers else cell + gaps[i] for i, cell in enumerate(line)).rstrip())
 

@@ -35,7 +35,7 @@ def train_default(
     nodes: shared.Nodes = 1,
     precision: shared.Precision = "auto",
 ) -> None:
-    """Adapt DINOv2-S to leaves, as for the shipped default model."""
+    """Train lesion pooling on a frozen DINOv2-S, as for the shipped default model."""
     photos = shared.training_photos(data, without, output)
     run = shared.start_run(output, checkpoints, accelerator, devices, nodes, precision)
     with needs_extra("train"):

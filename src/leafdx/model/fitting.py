@@ -23,7 +23,7 @@ from leafdx.model.whitening import Whitening
 from leafdx.photos import LabelledPhoto, is_not_a_leaf
 
 PROTOTYPES_A_CLASS = 3
-LIKENESS_RIDGE = 30.0
+LIKENESS_RIDGE = 1.0
 
 Fit = Callable[[HeadRecipe, Array, Array, int], Linear]  # as `fit_few`
 

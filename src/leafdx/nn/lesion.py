@@ -6,69 +6,66 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from leafdx.nn.adapted import Tokens
-
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+from leafdx.nn.vit import Tokens
 
 
 class LesionPooling(nn.Module):
-    """Several attention heads, each of which averages the tokens that it finds telling.
+    """Attention heads, each of which averages the tokens that it finds telling. Each of `teams` has values of its own.
 
-    Maps tokens (n, t, d) and their areas (n, t) to each head's attention (n, t, heads) and the values (n, t, width).
+    Maps tokens (n, t, d) and their areas (n, t) to attention (n, teams, heads, t) and values (n, teams, t, width).
     """
 
-    def __init__(self, channels: int, width: int = 256, heads: int = 4, dropout: float = 0.15) -> None:
+    def __init__(self, channels: int, teams: int = 1, heads: int = 4, width: int = 256, dropout: float = 0.0) -> None:
         super().__init__()
         self.standardise = nn.BatchNorm1d(channels, affine=False)
-        self.dropout = dropout
-        self.project = nn.Linear(channels, width)
-        self.attend = nn.Linear(width, heads)
+        self.teams, self.dropout = teams, dropout
+        self.project = nn.Linear(channels, teams * width)
+        self.attend = nn.Parameter((2 * torch.rand(teams, heads, width) - 1) / width**0.5)
 
     def forward(self, tokens: Tensor, areas: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.standardise(tokens.flatten(0, 1)).reshape(tokens.shape)
         if self.training:
             tokens = tokens * functional.dropout(torch.ones_like(tokens[:, :1]), self.dropout)
-        values = functional.gelu(self.project(tokens))
-        return (self.attend(values) + areas.log()[..., None]).softmax(dim=1), values
+        values = functional.gelu(self.project(tokens)).unflatten(2, (self.teams, -1)).transpose(1, 2)
+        return (self.attend @ values.transpose(2, 3) + areas.log()[:, None, None]).softmax(dim=3), values
 
 
 class LesionEncoder(nn.Module):
     """Maps RGB photos (n, 3, size, size) in 0..1 to embeddings (n, d) and patches' shares (n, rows, columns, d).
 
-    An embedding is two vectors of unit length, side by side: the pooled lesions, then the species.
-    `backbone` maps normalised photos to `Tokens`, and `species` maps their summary to the second vector.
+    An embedding is the pooled lesions, of length 1 and with an equal say for each team, then the species, of length
+    `species_length`. `backbone` maps the photos to `Tokens`, and `species` maps their summary to that second vector.
     """
 
-    def __init__(self, backbone: nn.Module, pooling: LesionPooling, species: nn.Module) -> None:
+    def __init__(self, backbone: nn.Module, pooling: LesionPooling, species: nn.Module, species_length: float) -> None:
         super().__init__()
-        self.backbone, self.pooling, self.species = backbone, pooling, species
-        self.mean = nn.Buffer(torch.tensor(MEAN).reshape(3, 1, 1))
-        self.std = nn.Buffer(torch.tensor(STD).reshape(3, 1, 1))
+        self.backbone, self.pooling, self.species, self.species_length = backbone, pooling, species, species_length
 
-    def tokens(self, x: Tensor) -> Tokens:
-        tokens: Tokens = self.backbone((x - self.mean) / self.std)
-        return tokens
+    def vectors(self, summary: Tensor, groups: Tensor, areas: Tensor) -> tuple[Tensor, Tensor]:
+        """The lesion and species vectors of the backbone's tokens, without the cost of the patches."""
+        attention, values = self.pooling(groups, areas)
+        pooled = (attention @ values).flatten(2).float()
+        return (pooled / _lengths(pooled)).flatten(1), self._species(summary)
 
-    def vectors(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The lesion and species vectors, without the cost of the patches."""
-        tokens = self.tokens(x)
-        return self._vectors(tokens, *self.pooling(tokens.groups, tokens.members.sum(dim=2)))
-
-    def _vectors(self, tokens: Tokens, attention: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        pooled = (attention.transpose(1, 2) @ values).flatten(1)
-        return functional.normalize(pooled.float()), functional.normalize(self.species(tokens.summary).float())
+    def _species(self, summary: Tensor) -> Tensor:
+        return functional.normalize(self.species(summary).float()) * self.species_length
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = self.tokens(x)
-        areas = tokens.members.sum(dim=2)
-        attention, values = self.pooling(tokens.groups, areas)
-        lesions, species = self._vectors(tokens, attention, values)
-        shares = (attention[..., None] * values[:, :, None]).flatten(2)
-        shares = shares / shares.sum(dim=1, keepdim=True).norm(dim=2, keepdim=True).clamp_min(1e-6)
-        spread = (tokens.members / areas[..., None]).transpose(1, 2)
+        tokens: Tokens = self.backbone(x)
+        attention, values = self.pooling(tokens.groups, tokens.areas)
+        pooled, species = (attention @ values).flatten(2), self._species(tokens.summary)
+        lengths = _lengths(pooled)
+        shares = (attention[..., None] * values[:, :, None]).permute(0, 3, 1, 2, 4).flatten(3) / lengths[:, None]
+        spread = (tokens.members / tokens.areas[..., None]).transpose(1, 2)
         side = math.isqrt(spread.shape[1])
-        patches = torch.cat([spread @ shares, (species[:, None] / side**2).expand(-1, side**2, -1)], dim=2)
-        return torch.cat([lesions, species], dim=1), patches.unflatten(1, (side, side))
+        patches = torch.cat([spread @ shares.flatten(2), (species[:, None] / side**2).expand(-1, side**2, -1)], dim=2)
+        return torch.cat([(pooled / lengths).flatten(1), species], dim=1), patches.unflatten(1, (side, side))
+
+
+def _lengths(pooled: Tensor) -> Tensor:
+    """What to divide (n, teams, d) by, for teams of one length that make a unit vector together."""
+    lengths: Tensor = pooled.norm(dim=2, keepdim=True).clamp_min(1e-6) * pooled.shape[1] ** 0.5
+    return lengths
 
 
 class ConvTokens(nn.Module):

@@ -1,6 +1,5 @@
 """Merge a vision transformer's redundant patches, so that later blocks have less to do."""
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -13,7 +12,6 @@ def merge_shares(tokens: Tensor, keep: int) -> Tensor:
     Evenly spaced tokens each found a group, and every token joins those that it is most like, wherever they lie, so
     lesions gather with lesions. Founders chosen by content would let int8 rounding flip the choice, and the answer.
     """
-    with torch.autocast(tokens.device.type, enabled=False):
-        directions = functional.normalize(tokens.detach().float(), dim=-1)
-        founders = directions[:, [round(i * (tokens.shape[1] - 1) / (keep - 1)) for i in range(keep)]]
-        return (founders @ directions.transpose(1, 2) * SHARPNESS).softmax(dim=1)
+    directions = functional.normalize(tokens, dim=-1)
+    founders = directions[:, [round(i * (tokens.shape[1] - 1) / (keep - 1)) for i in range(keep)]]
+    return (founders @ directions.transpose(1, 2) * SHARPNESS).softmax(dim=1)

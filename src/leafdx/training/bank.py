@@ -78,6 +78,11 @@ def as_rgb(pixels: Tensor) -> Tensor:
     return pixels.float().mul_(1 / 255).permute(0, 3, 1, 2)
 
 
+def as_pixels(rgb: Tensor) -> NDArray[np.uint8]:
+    """The inverse of `as_rgb`, for a tensor on the CPU."""
+    return (rgb * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy()
+
+
 def _cache_key(photos: Sequence[LabelledPhoto], size: int) -> str:
     digest = hashlib.sha256(str(size).encode())
     for photo in photos:

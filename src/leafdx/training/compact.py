@@ -1,8 +1,11 @@
 """The compact family: a small CNN that learns to give the default encoder's embeddings."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
+from operator import add
 
+import numpy as np
 import timm
 import torch
 from safetensors.torch import load_file
@@ -11,16 +14,30 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
 from leafdx.errors import UsageError
-from leafdx.model import Card, Encoder, Model
+from leafdx.model import Encoder, Model, assemble
 from leafdx.model.hub import HubTensors
+from leafdx.model.lessons import Lessons
+from leafdx.model.teaching import study
 from leafdx.nn.lesion import ConvTokens, LesionEncoder, LesionPooling
+from leafdx.parallel import ordered_map
 from leafdx.photos import LabelledPhoto, label_key
+from leafdx.photos.twins import fingerprint
 from leafdx.training import loop
-from leafdx.training.export import export_encoder
-from leafdx.training.lesion_family import HEAD, LESIONS, SPECIES, Photos, one_cycle
+from leafdx.training.bank import PhotoBank, as_pixels
+from leafdx.training.export import Normalise, export_encoder
+from leafdx.training.lesion_family import (
+    HEAD,
+    LESIONS,
+    SPECIES,
+    SPECIES_LENGTH,
+    Sources,
+    fit_logistic,
+    one_cycle,
+)
 from leafdx.training.lesion_loss import WithinCropLoss
-from leafdx.training.lesion_views import Viewer, Views
-from leafdx.training.run import Run
+from leafdx.training.lesion_views import Viewer, Views, by_source
+from leafdx.training.run import Run, stage_name
+from leafdx.training.sampling import at_most
 from leafdx.training.slim import in_bytes
 
 NETWORK = "mobilenetv4_conv_small"
@@ -35,6 +52,7 @@ STARTING_WEIGHTS = HubTensors(
 @dataclass(frozen=True)
 class CompactRecipe:
     views: Views = field(default_factory=lambda: Views(size=160))
+    photos_a_source: int = 400  # that the teacher embeds, and that the head is fitted on
     steps: int = 3000
     batch: int = 48
     backbone_rate: float = 1e-3
@@ -46,16 +64,37 @@ class CompactRecipe:
 def train_compact(photos: Sequence[LabelledPhoto], teacher: Model, recipe: CompactRecipe, run: Run) -> Model | None:
     """Distil `teacher`, export, and fit the head. Of several processes, only the main one returns a model."""
     _check(teacher, photos)
-    data = Photos(photos, recipe.views.size, run)
+    sources, size = Sources(photos), recipe.views.size
+    bank = PhotoBank([photo for group in sources.fitting for photo in group], size * 8 // 7, run.photo_cache)
+    readable = set(bank.photos)
+    sample = [p for group in sources.fitting for p in at_most(group, recipe.photos_a_source) if p in readable]
     torch.manual_seed(recipe.seed)
-    objective = _Distillation(data, teacher, recipe)
-    data.fit(objective, "compact", (recipe, teacher.encoder.identity), recipe.steps, recipe.batch, recipe.seed)
+    objective = _Distillation(bank, sample, teacher, recipe)
+    name = stage_name("compact", (recipe, teacher.encoder.identity), bank.photos)
+    loop.fit(objective, by_source(bank.photos, recipe.batch), run, name, steps=recipe.steps, seed=recipe.seed, clip=2.0)
     if not run.is_main:
         return None
-    size = recipe.views.size
     encoder = Encoder(in_bytes(export_encoder(objective.network, size).graph), size)
     description = "MobileNetV4 (timm's ImageNet weights, Apache-2.0), distilled from a default encoder."
-    return data.package(encoder, Card("compact", "compact", description, recipe=asdict(recipe)))
+    card = sources.card("compact", description, asdict(recipe), len(bank))
+    validation = [photo for group in sources.validation for photo in group]
+    views = _spoilt(encoder, bank, set(sample[::4]))
+    model = assemble(encoder, card, sample, validation, HEAD, fit=fit_logistic, views=views)
+    trained_on = np.fromiter(ordered_map(fingerprint, bank.pixels), np.uint64)
+    return replace(model, fitted_on=np.union1d(model.fitted_on, trained_on))
+
+
+def _spoilt(encoder: Encoder, bank: PhotoBank, chosen: Collection[LabelledPhoto]) -> Lessons:
+    """A badly taken view of each chosen photo."""
+    viewer = Viewer(bank, Views(encoder.size, faults=1.2))
+    rows = torch.tensor([row for row, photo in enumerate(bank.photos) if photo in chosen])
+    torch.manual_seed(0)
+    parts = []
+    for batch in rows[torch.randperm(len(rows))].split(48):
+        views, targets = viewer(batch)
+        pairs = [(bank.labels[target], view) for target, view in zip(targets, as_pixels(views), strict=True)]
+        parts.append(study(encoder, pairs)[0])
+    return reduce(add, parts)
 
 
 def _check(teacher: Model, photos: Sequence[LabelledPhoto]) -> None:
@@ -75,34 +114,39 @@ class _Distillation(loop.Objective):
     The teacher is far slower than the student, so it embeds a sample of each source, once.
     """
 
-    def __init__(self, data: Photos, teacher: Model, recipe: CompactRecipe) -> None:
+    def __init__(self, bank: PhotoBank, sample: Sequence[LabelledPhoto], teacher: Model, recipe: CompactRecipe) -> None:
         super().__init__()
-        self.recipe, self.data, self.teacher, self.viewer = recipe, data, teacher, Viewer(data.bank, recipe.views)
+        self.recipe, self.bank, self.sample, self.teacher = recipe, bank, sample, teacher
+        self.viewer = Viewer(bank, recipe.views)
         network = timm.create_model(NETWORK)
         network.load_state_dict(load_file(STARTING_WEIGHTS.fetch()))
         width = int(network.num_features)  # type: ignore[arg-type]
         network.conv_head = network.norm_head = network.classifier = nn.Identity()
-        self.network = LesionEncoder(ConvTokens(network), LesionPooling(width, dropout=0), nn.Linear(width, SPECIES))
+        backbone = nn.Sequential(Normalise(), ConvTokens(network))
+        self.network = LesionEncoder(backbone, LesionPooling(width), nn.Linear(width, SPECIES), SPECIES_LENGTH)
         self.network.to(memory_format=torch.channels_last)
-        self.classes = WithinCropLoss(data.bank.labels, LESIONS)
+        self.classes = WithinCropLoss(bank.labels, LESIONS)
         self.wanted: Tensor | None = None
 
     def _ask_teacher(self) -> Tensor:
         """An embedding for each photo of the bank: the teacher's, or zeros."""
-        rows = {photo: row for row, photo in enumerate(self.data.bank.photos)}
-        wanted = torch.zeros(len(self.data.bank), LESIONS + SPECIES)
-        embeddings = self.teacher.embed([photo.file for photo in self.data.sample])
-        wanted[[rows[photo] for photo in self.data.sample]] = torch.from_numpy(embeddings)
+        rows = {photo: row for row, photo in enumerate(self.bank.photos)}
+        wanted = torch.zeros(len(self.bank), LESIONS + SPECIES)
+        embeddings = self.teacher.embed([photo.file for photo in self.sample])
+        wanted[[rows[photo] for photo in self.sample]] = torch.from_numpy(embeddings)
         return wanted
 
     def forward(self, indices: Tensor) -> dict[str, Tensor]:
         if self.wanted is None:
             self.wanted = self._ask_teacher().to(indices.device)
         views, targets = self.viewer(indices)
-        lesions, species = self.network.vectors(views.contiguous(memory_format=torch.channels_last))
+        tokens = self.network.backbone(views.contiguous(memory_format=torch.channels_last))
+        lesions, species = self.network.vectors(tokens.summary, tokens.groups, tokens.areas)
         naming, wanted = self.classes(lesions, targets), self.wanted[indices]
         gap = (wanted * (wanted - torch.cat([lesions, species], dim=1))).sum() / wanted.any(dim=1).sum().clamp_min(1)
         return {"loss": naming + self.recipe.imitation * gap, "naming": naming, "gap": gap}
 
     def optimisation(self, steps: int) -> tuple[Optimizer, LRScheduler]:
-        return one_cycle(self, self.network.backbone, self.recipe.backbone_rate, self.recipe.pooling_rate, steps)
+        new = nn.ModuleList([self.network.pooling, self.network.species, self.classes]).parameters()
+        pretrained = self.network.backbone.parameters()
+        return one_cycle([(pretrained, self.recipe.backbone_rate), (new, self.recipe.pooling_rate)], steps)

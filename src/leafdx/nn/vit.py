@@ -1,4 +1,4 @@
-"""A frozen DINOv2 transformer, adapted by low-rank updates (Hu et al. 2021) and shortened by merging patches."""
+"""A frozen DINOv2 transformer, shortened by merging patches."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from torch.nn import functional
 from leafdx.nn.merging import merge_shares
 
 HEAD_WIDTH = 64
-LAYERS = ("attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2")
 
 
 class Tokens(NamedTuple):
@@ -18,42 +17,21 @@ class Tokens(NamedTuple):
     groups: Tensor  # (n, g, taps x d): the tapped blocks' tokens, side by side
     members: Tensor  # (n, g, patches): the share of each patch that is in each group
 
-
-class LowRank(nn.Module):
-    """A trained update to a frozen (outputs, inputs) weight and its bias. It starts at zero."""
-
-    def __init__(self, outputs: int, inputs: int, rank: int) -> None:
-        super().__init__()
-        self.up = nn.Parameter(torch.zeros(outputs, rank))
-        self.down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
-        self.shift = nn.Parameter(torch.zeros(outputs))
-
-    def forward(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        if self.training:  # This order spares the gradient of the whole weight.
-            update = functional.linear(functional.linear(x, self.down), self.up, bias + self.shift)
-            return functional.linear(x, weight).add_(update)
-        # Added on the weight's side, so that the exported graph folds the update away.
-        with torch.autocast(x.device.type, enabled=False):
-            weight = weight + self.up @ self.down
-        return functional.linear(x, weight, bias + self.shift)
+    @property
+    def areas(self) -> Tensor:
+        """How many patches each group has: (n, g)."""
+        return self.members.sum(dim=2)
 
 
-class AdaptedViT(nn.Module):
+class MergingViT(nn.Module):
     """Maps normalised photos (n, 3, size, size) to `Tokens`.
 
     `tensors` is a timm DINOv2 checkpoint. They are kept under `frozen`, unchanged, so that a model file can name them
     rather than hold them. `merges` says before which blocks the patches are merged, and into how many groups.
-    Blocks before `first_adapted` get no update, which spares training their gradients.
     """
 
     def __init__(
-        self,
-        tensors: Mapping[str, Tensor],
-        size: int,
-        rank: int,
-        taps: Sequence[int],
-        merges: Mapping[int, int],
-        first_adapted: int = 0,
+        self, tensors: Mapping[str, Tensor], size: int, taps: Sequence[int], merges: Mapping[int, int]
     ) -> None:
         super().__init__()
         self.taps, self.merges = tuple(taps), dict(merges)
@@ -64,10 +42,6 @@ class AdaptedViT(nn.Module):
         if size % self.patch:
             raise ValueError(f"size must be a multiple of {self.patch}, not {size}")
         self.grid = size // self.patch
-        names = [f"blocks.{i}.{layer}" for i in range(first_adapted, max(taps) + 1) for layer in LAYERS]
-        self.updates = nn.ModuleDict(
-            {self.slot(name): LowRank(*tensors[f"{name}.weight"].shape, rank) for name in names}  # type: ignore[call-arg]
-        )
         side = round((tensors["pos_embed"].shape[1] - 1) ** 0.5)
         resample = functional.interpolate(
             torch.eye(side)[None, None], (self.grid, side), mode="bicubic", antialias=True
@@ -86,12 +60,11 @@ class AdaptedViT(nn.Module):
         for block in range(max(self.taps) + 1):
             if block in self.merges:
                 shares = merge_shares(self._norm(f"blocks.{block}.norm1", x[:, 1:]), self.merges[block])
-                with torch.autocast(x.device.type, enabled=False):
-                    areas = shares * members.sum(dim=2)[:, None]
-                    mean = areas / areas.sum(dim=2, keepdim=True)
-                    x = torch.cat([x[:, :1], mean @ x[:, 1:]], dim=1)
-                    tapped = [mean @ tokens for tokens in tapped]
-                    members = shares if block == min(self.merges) else shares @ members
+                areas = shares * members.sum(dim=2)[:, None]
+                mean = areas / areas.sum(dim=2, keepdim=True)
+                x = torch.cat([x[:, :1], mean @ x[:, 1:]], dim=1)
+                tapped = [mean @ tokens for tokens in tapped]
+                members = shares if block == min(self.merges) else shares @ members
             x = self._block(f"blocks.{block}", x)
             if block in self.taps:
                 tapped.append(functional.layer_norm(x[:, 1:], [self.width]))
@@ -101,10 +74,9 @@ class AdaptedViT(nn.Module):
         patches = x.reshape(-1, 3, self.grid, self.patch, self.grid, self.patch).permute(0, 2, 4, 1, 3, 5)
         x = self._linear("patch_embed.proj", patches.reshape(-1, self.grid**2, 3 * self.patch**2))
         places = self._tensor("pos_embed")
-        with torch.autocast(x.device.type, enabled=False):
-            side = self.resample.shape[1]
-            rows = self.resample @ places[0, 1:].reshape(side, -1)
-            x = x + (self.resample @ rows.reshape(self.grid, side, -1)).reshape(self.grid**2, -1)
+        side = self.resample.shape[1]
+        rows = self.resample @ places[0, 1:].reshape(side, -1)
+        x = x + (self.resample @ rows.reshape(self.grid, side, -1)).reshape(self.grid**2, -1)
         return torch.cat([(self._tensor("cls_token") + places[:, :1]).expand(x.shape[0], -1, -1), x], dim=1)
 
     def _block(self, name: str, x: Tensor) -> Tensor:
@@ -113,7 +85,6 @@ class AdaptedViT(nn.Module):
         query, key, value = (
             mixed.reshape(-1, count, 3 * self.width // HEAD_WIDTH, HEAD_WIDTH).transpose(1, 2).chunk(3, 1)
         )
-        # Written out, since torch's fused attention is half as fast on a CPU in bf16.
         attended = (query * HEAD_WIDTH**-0.5 @ key.transpose(2, 3)).softmax(dim=3) @ value
         attended = attended.transpose(1, 2).reshape(-1, count, self.width)
         x = x + self._linear(f"{name}.attn.proj", attended) * self._tensor(f"{name}.ls1.gamma")
@@ -124,11 +95,7 @@ class AdaptedViT(nn.Module):
         return self.frozen.get_parameter(self.slot(name))
 
     def _linear(self, name: str, x: Tensor) -> Tensor:
-        weight, bias = self._tensor(f"{name}.weight").flatten(1), self._tensor(f"{name}.bias")
-        if self.slot(name) not in self.updates:
-            return functional.linear(x, weight, bias)
-        result: Tensor = self.updates[self.slot(name)](x, weight, bias)
-        return result
+        return functional.linear(x, self._tensor(f"{name}.weight").flatten(1), self._tensor(f"{name}.bias"))
 
     def _norm(self, name: str, x: Tensor) -> Tensor:
         return functional.layer_norm(
