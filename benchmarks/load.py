@@ -40,7 +40,7 @@ def send(connection: http.client.HTTPConnection, photo: Path, name: str, expecte
         connection.request("POST", "/api/diagnose", body, {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"})
         reply = connection.getresponse()
         content = reply.read()
-    except (OSError, http.client.HTTPException):
+    except OSError, http.client.HTTPException:
         connection.close()
         return "failed"
     if reply.status == 503 and reply.headers["Retry-After"]:

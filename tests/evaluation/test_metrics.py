@@ -22,7 +22,7 @@ def answers(request):
 def test_class_metrics_agree_with_scikit_learn(answers):
     truths, said, _, leaves = answers
     scores = [metrics.class_score("", truths == index, said == index, leaves) for index in range(5)]
-    precision, recall, f1, support = reference.precision_recall_fscore_support(truths, said)
+    precision, recall, f1, support = reference.precision_recall_fscore_support(truths, said, average=None)
     assert [score.precision for score in scores] == pytest.approx(100 * precision)
     assert [score.recall for score in scores] == pytest.approx(100 * recall)
     assert [score.f1 for score in scores] == pytest.approx(100 * f1)
@@ -35,7 +35,7 @@ def test_class_metrics_agree_with_scikit_learn(answers):
 
 def test_calibration_agrees_with_scikit_learn(answers):
     truths, said, confidences, leaves = answers
-    right, sure = calibration_curve(truths == said, confidences, n_bins=10)
+    right, sure = calibration_curve(truths == said, confidences, n_bins=10, strategy="uniform")
     bins = metrics.reliability(confidences, truths == said, leaves)
     assert [each.accuracy for each in bins] == pytest.approx(100 * right)
     assert [each.confidence for each in bins] == pytest.approx(100 * sure)

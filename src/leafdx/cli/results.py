@@ -75,7 +75,7 @@ def show(results: Mapping[str, Any], subject: Path, as_json: bool, report: Path 
         raise typer.Exit(1)
 
 
-def _print(table: "Table") -> None:
+def _print(table: Table) -> None:
     from leafdx.evaluation.report.tables import cell
 
     cells = [[cell(value, table.digits) for value in values] for values in table.rows]

@@ -69,7 +69,7 @@ def survey(
         raise typer.Exit(1)
 
 
-def _print_survey(found: "Survey") -> None:
+def _print_survey(found: Survey) -> None:
     from leafdx.jobs.survey.formats import ANY_DISEASE, APART
     from leafdx.photos import display_name
 

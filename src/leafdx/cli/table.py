@@ -27,7 +27,7 @@ class Table:
     screen: int | None = None
 
     @classmethod
-    def fitting(cls, names: Iterable[object], screen: int | None) -> "Table":
+    def fitting(cls, names: Iterable[object], screen: int | None) -> Table:
         widths = (cells(plain(name)) for name in names)
         return cls(max([len("Photo"), *(width for width in widths if width <= _WIDEST_NAME)]), screen)
 

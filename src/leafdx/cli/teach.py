@@ -77,7 +77,7 @@ def _check_output(output: Path) -> None:
     refuse_overwrite(output, SHIPPED.values())
 
 
-def _save(new: "Model", output: Path, base: str) -> None:
+def _save(new: Model, output: Path, base: str) -> None:
     """Keep a copy of any teaching that would be lost. One file as both --model and --output is no accident."""
     from leafdx.model import load
 
@@ -91,7 +91,7 @@ def _save(new: "Model", output: Path, base: str) -> None:
     new.save(output)
 
 
-def _print_report(report: "TeachingReport") -> None:
+def _print_report(report: TeachingReport) -> None:
     from leafdx.photos import display_name
 
     rows = [

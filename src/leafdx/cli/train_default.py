@@ -1,7 +1,7 @@
 """`leafdx train default` and `leafdx train compact`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -13,7 +13,6 @@ from leafdx.files import refuse_overwrite
 if TYPE_CHECKING:
     from leafdx.model import Model
 
-Recipe = TypeVar("Recipe")
 Steps = Annotated[int | None, Option(min=1, help="Training steps. [default: those of the shipped model]")]
 Batch = Annotated[int | None, Option(min=2, help="Photos in a step. [default: those of the shipped model]")]
 Credit = Annotated[list[str] | None, Option(metavar="TEXT", help="A source of photos, for the card. Can be repeated.")]
@@ -72,9 +71,9 @@ def train_compact(
     shared.finish_run(_credited(model, credit, licence), output, run)
 
 
-def _given(recipe: Recipe, **options: int | None) -> Recipe:
+def _given[Recipe](recipe: Recipe, **options: int | None) -> Recipe:
     return replace(recipe, **{name: value for name, value in options.items() if value is not None})  # type: ignore[type-var]
 
 
-def _credited(model: "Model | None", credit: list[str] | None, licence: str) -> "Model | None":
+def _credited(model: Model | None, credit: list[str] | None, licence: str) -> Model | None:
     return model and replace(model, card=replace(model.card, data=(*model.card.data, *(credit or ())), licence=licence))

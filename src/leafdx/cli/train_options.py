@@ -55,7 +55,7 @@ def training_photos(data: Sequence[Path], without: Sequence[str] | None, output:
 
 def start_run(
     output: Path, checkpoints: Path | None, accelerator: str, devices: int, nodes: int, precision: str
-) -> "Run":
+) -> Run:
     """The run for these options. An output that cannot be written is refused now, and not after the training."""
     with needs_extra("train"):
         from leafdx.training.run import Run
@@ -66,7 +66,7 @@ def start_run(
     return Run(folder, accelerator, devices, nodes, precision)
 
 
-def finish_run(model: "Model | None", output: Path, run: "Run") -> None:
+def finish_run(model: Model | None, output: Path, run: Run) -> None:
     """Save the model. Only the main process has one."""
     if model is not None:
         model.save(output)

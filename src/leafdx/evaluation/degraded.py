@@ -149,4 +149,4 @@ def interleaved(photos: Sequence[LabelledPhoto], seed: int) -> list[LabelledPhot
     position = np.empty(len(photos))
     for index, count in enumerate(np.bincount(classes)):
         position[classes == index] = (rng.permutation(count) + rng.random()) / count
-    return [photos[index] for index in np.argsort(position, kind="stable")]
+    return [photos[index] for index in np.argsort(position, kind="stable").tolist()]

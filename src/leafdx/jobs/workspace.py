@@ -91,7 +91,7 @@ class Workspace:
         self.state().model.encoder.start()
 
     @classmethod
-    def open(cls, model: str = "default", root: StrPath | None = None) -> "Workspace":
+    def open(cls, model: str = "default", root: StrPath | None = None) -> Workspace:
         """The workspace of a model's name or file. Each starting model has its own folder under `root`."""
         start = load(model)
         root = user_data_path("leafdx", appauthor=False) / "workspaces" if root is None else root

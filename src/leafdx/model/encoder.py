@@ -128,5 +128,5 @@ def _read_prepared(path: Path) -> bytes | None:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.read("encoder.onnx")
-    except (OSError, EOFError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile):
+    except OSError, EOFError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile:
         return None

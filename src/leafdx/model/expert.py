@@ -23,7 +23,7 @@ class Expert:
         """Maps (n, d) to (n, classes)."""
         return (1 - self.doubt) * softmax(self.classifier(features)) + self.doubt / len(self.labels)
 
-    def without(self, labels: Collection[str]) -> "Expert | None":
+    def without(self, labels: Collection[str]) -> Expert | None:
         kept = np.array([label not in labels for label in self.labels])
         if not kept.any():
             return None

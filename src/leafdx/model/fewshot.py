@@ -44,7 +44,7 @@ class Support:
     lesson_rows: Array  # which lesson each of the first rows is
 
     @classmethod
-    def gather(cls, recipe: HeadRecipe, lessons: Lessons, built_in: Expert | None) -> "Support":
+    def gather(cls, recipe: HeadRecipe, lessons: Lessons, built_in: Expert | None) -> Support:
         rows = np.flatnonzero(lessons.distinct() & np.array([not is_not_a_leaf(x) for x in lessons.labels], bool))
         names = [lessons.labels[row] for row in rows]
         embeddings = lessons.embeddings[rows]

@@ -38,7 +38,7 @@ class Head:
     @classmethod
     def untaught(
         cls, recipe: HeadRecipe, width: int, built_in: Expert | None = None, gate: Linear | None = None
-    ) -> "Head":
+    ) -> Head:
         gate = gate or open_gate(width)
         return cls(recipe, built_in, None, gate, gate, Lessons.none(width))
 
@@ -91,18 +91,18 @@ class Head:
             familiar |= (likeness[number] >= expert.floors(directions)).any(axis=1)
         return Verdicts(probabilities, familiar, self.gate(directions)[:, 0] <= 0)
 
-    def with_lessons(self, lessons: Lessons) -> "Head":
+    def with_lessons(self, lessons: Lessons) -> Head:
         """This head, taught exactly `lessons`."""
         not_leaf = np.array([is_not_a_leaf(label) for label in lessons.labels], bool)
         known_leaves = self.built_in.prototypes if self.built_in else lessons.embeddings[:0]
         gate = amend_gate(self.built_in_gate, self.recipe.features(lessons.embeddings), not_leaf, known_leaves)
         return replace(self, taught=fit_taught(self.recipe, lessons, self.built_in), gate=gate, lessons=lessons)
 
-    def without(self, labels: Collection[str]) -> "Head":
+    def without(self, labels: Collection[str]) -> Head:
         head = replace(self, built_in=self.built_in and self.built_in.without(labels))
         return head.with_lessons(self.lessons.where([label not in labels for label in self.lessons.labels]))
 
-    def renamed(self, old: str, new: str) -> "Head":
+    def renamed(self, old: str, new: str) -> Head:
         def rename(labels: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(new if label == old else label for label in labels)
 

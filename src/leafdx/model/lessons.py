@@ -18,20 +18,20 @@ class Lessons:
     fingerprints: Array  # (n,) uint64
 
     @classmethod
-    def none(cls, width: int) -> "Lessons":
+    def none(cls, width: int) -> Lessons:
         return cls((), np.zeros((0, width), np.float32), np.zeros(0, np.uint64))
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __add__(self, more: "Lessons") -> "Lessons":
+    def __add__(self, more: Lessons) -> Lessons:
         return Lessons(
             self.labels + more.labels,
             np.concatenate([self.embeddings, more.embeddings]),
             np.concatenate([self.fingerprints, more.fingerprints]),
         )
 
-    def where(self, keep: Sequence[bool] | Array) -> "Lessons":
+    def where(self, keep: Sequence[bool] | Array) -> Lessons:
         rows = np.flatnonzero(keep)
         return Lessons(tuple(self.labels[row] for row in rows), self.embeddings[rows], self.fingerprints[rows])
 

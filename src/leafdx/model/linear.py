@@ -20,7 +20,7 @@ class Linear:
         scores: Array = x @ self.weight + self.bias
         return scores
 
-    def scaled(self, factor: float) -> "Linear":
+    def scaled(self, factor: float) -> Linear:
         return Linear((self.weight * factor).astype(np.float32), (self.bias * factor).astype(np.float32))
 
 

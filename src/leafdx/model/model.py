@@ -107,7 +107,7 @@ class Model:
 
     def teach(
         self, data: Teaching, only: bool = False, crop: str | None = None, progress: Progress | None = None
-    ) -> "Model":
+    ) -> Model:
         """A model that also knows `data`: a dataset's path, or a mapping from labels to photos.
 
         `only` drops the built-in classes. `crop` is given to labels that name none. `report()` tells how it went.
@@ -127,14 +127,14 @@ class Model:
         """For each taught class: its leave-one-out accuracy, what it is confused with, and doubtful photos."""
         return report(self.head, self.notes)
 
-    def forget(self, labels: str | Iterable[str]) -> "Model":
+    def forget(self, labels: str | Iterable[str]) -> Model:
         """A model without these classes. A taught one goes as if it had never been taught."""
         head = self.head.without({self._known(label) for label in ([labels] if isinstance(labels, str) else labels)})
         if not head.labels:
             raise UsageError("That would leave no class to answer with.")
         return replace(self, head=head, notes=TeachingNotes())
 
-    def rename(self, old: str, new: str) -> "Model":
+    def rename(self, old: str, new: str) -> Model:
         """A model in which the class `old` is spelled `new`."""
         old = self._known(old)
         others = [label for label in self.labels if label != old]

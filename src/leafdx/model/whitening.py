@@ -14,7 +14,7 @@ class Whitening:
     axes: Array  # (d, k): orthogonal; the squared length of each is the share that is taken off along it
 
     @classmethod
-    def fit(cls, x: Array, targets: Array, count: int) -> "Whitening":
+    def fit(cls, x: Array, targets: Array, count: int) -> Whitening:
         """Bring the `count` largest variances within classes down towards the next. Their mean softens that."""
         residuals = x - class_means(x, targets, targets.max() + 1)[targets]
         variances, axes = np.linalg.eigh(residuals.T @ residuals)

@@ -38,7 +38,7 @@ class ChannelNorm(nn.Module):
         self.register_buffer("deviation", torch.ones(channels, 1, 1))
 
     @torch.no_grad()
-    def fit(self, batches: Iterable[Tensor]) -> "ChannelNorm":
+    def fit(self, batches: Iterable[Tensor]) -> ChannelNorm:
         sums = [(len(maps), maps.mean((0, 2, 3)), maps.square().mean((0, 2, 3))) for maps in batches]
         count = sum(photos for photos, _, _ in sums)
         mean = sum(photos * first for photos, first, _ in sums) / count

@@ -35,7 +35,7 @@ def to_srgb(image: Image.Image, profile: object) -> Image.Image:
 
 
 @lru_cache(maxsize=16)
-def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+def _transform(profile: bytes, mode: str) -> ImageCmsTransform | None:
     from PIL import ImageCms
 
     try:
@@ -46,5 +46,5 @@ def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
         return ImageCms.buildTransform(
             source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE
         )
-    except (OSError, ValueError, ImageCms.PyCMSError):
+    except OSError, ValueError, ImageCms.PyCMSError:
         return None  # Photo viewers too show a photo whose profile is damaged.

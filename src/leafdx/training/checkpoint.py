@@ -27,7 +27,7 @@ class Checkpoint:
     finished: bool = False
 
     @classmethod
-    def read(cls, file: Path) -> "Checkpoint":
+    def read(cls, file: Path) -> Checkpoint:
         """The checkpoint in `file`, or an empty one if there is none yet."""
         if not file.exists():
             return cls()

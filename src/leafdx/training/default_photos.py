@@ -43,4 +43,4 @@ def _is_scenery(label: str, crop: str | None) -> bool:
 
 def _draw(photos: Sequence[LabelledPhoto], count: int, rng: np.random.Generator) -> list[LabelledPhoto]:
     """No photo comes again before all have come."""
-    return [photos[index] for index in np.resize(rng.permutation(len(photos)), count)]
+    return [photos[index] for index in np.resize(rng.permutation(len(photos)), count).tolist()]

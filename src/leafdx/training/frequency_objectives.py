@@ -107,7 +107,7 @@ class Episodes(Objective):
     def forward(self, indices: Tensor) -> dict[str, Tensor]:
         branches = [branch for branch in self.encoder.modules() if isinstance(branch, Branch)]
         maps = training_maps(branches, self.bank.take(indices)[0], self.recipe, spatial=self.recipe.domains == ["s"])
-        embeddings = torch.cat(list(map(Branch.embed, branches, maps)), dim=1)
+        embeddings = torch.cat(list(map(Branch.embed, branches, maps, strict=True)), dim=1)
         embeddings = embeddings.float().unflatten(0, (self.recipe.ways, -1))
         with torch.autocast(indices.device.type, enabled=False):
             return {"loss": self.loss(embeddings[:, : self.recipe.shots], embeddings[:, self.recipe.shots :])}

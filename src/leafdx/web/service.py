@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Form, Request, UploadFile
 from pydantic import AfterValidator
@@ -13,7 +13,6 @@ from leafdx.parallel import cores
 from leafdx.web.limits import Limits
 from leafdx.web.schemas import KeptPhoto
 
-Result = TypeVar("Result")
 LONGEST_NAME = 1000
 
 
@@ -30,13 +29,13 @@ class Service:
         self._workers.shutdown(cancel_futures=True)
         self._teacher.shutdown(cancel_futures=True)
 
-    async def run(self, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, work: Callable[[], Result]) -> Result:
         return await asyncio.wrap_future(self._workers.submit(work))
 
-    async def change(self, work: Callable[[], Result]) -> Result:
+    async def change[Result](self, work: Callable[[], Result]) -> Result:
         return await asyncio.wrap_future(self._teacher.submit(work))
 
-    async def each(self, work: Callable[[bytes, str], Result], uploads: Iterable[UploadFile]) -> list[Result]:
+    async def each[Result](self, work: Callable[[bytes, str], Result], uploads: Iterable[UploadFile]) -> list[Result]:
         """Call `work(content, name)` for each upload, a few at a time, so that short requests get their turn."""
         places = asyncio.Semaphore(2 * cores())
 

@@ -44,7 +44,7 @@ class Tally:
         low, high = wilson(count / self.judged, self.judged)
         return Incidence(count, self.judged, 100 * count / self.judged, 100 * low, 100 * high)
 
-    def by_date(self, most: int = 24) -> list[tuple[datetime.date, "Tally"]]:
+    def by_date(self, most: int = 24) -> list[tuple[datetime.date, Tally]]:
         """A tally for each day, or for each week or month (by its first day) if that makes more than `most`."""
         starts = {date: date for date in self.dates}
         if len(starts) > most:

@@ -27,7 +27,7 @@ class Bench:
     leaf: Path | None = None
 
     @classmethod
-    def set_up(cls, dataset: Dataset, budget: Budget, work: Path, leaf: Path | None = None) -> "Bench":
+    def set_up(cls, dataset: Dataset, budget: Budget, work: Path, leaf: Path | None = None) -> Bench:
         fitting, scoring = leak_free_sides(dataset)
         folder = work / stage_name(budget, stage_name("test", None, scoring), fitting)
         return cls(fitting, scoring, budget, 0, folder, leaf)

@@ -89,8 +89,8 @@ class Paper(Protocol):
     def minutes(self, row: Any, budget: Budget) -> Mapping[str, float]:
         """The pieces of work that a row needs, each with its minutes on two cores. A shared name is counted once."""
 
-    def measure(self, row: Any, bench: "Bench") -> Outcome:
+    def measure(self, row: Any, bench: Bench) -> Outcome:
         """Train what the row needs, through `bench.once`, and score it."""
 
-    def plots(self, results: "Results", bench: "Bench") -> Iterator[tuple[str, str, "Figure"]]:
+    def plots(self, results: Results, bench: Bench) -> Iterator[tuple[str, str, Figure]]:
         """The file stem, caption and plot of each figure that can be drawn from what has been run so far."""
