@@ -45,7 +45,8 @@ def fit_logistic(recipe: HeadRecipe, embeddings: Array, targets: Array, classes:
     """With many photos, logistic regression is right more often than ridge, above all on field photos."""
     if classes < 3:  # scikit-learn would give no column for each class.
         return fit_few(recipe, embeddings, targets, classes)
-    fitted = LogisticRegression(C=30, class_weight="balanced", max_iter=500).fit(recipe.features(embeddings), targets)
+    fitted = LogisticRegression(alpha=1 / 15, class_weight="balanced", max_iter=500)
+    fitted.fit(recipe.features(embeddings), targets)
     return Linear(fitted.coef_.T, fitted.intercept_).scaled(1 / recipe.sharpness)
 
 
