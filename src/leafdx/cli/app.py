@@ -111,8 +111,9 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
 def _tune_process(called: Sequence[str]) -> None:
     """Together these take a quarter off the time for one photo."""
     gc.set_threshold(50_000)  # Imports make many objects and no garbage.
-    atexit.register(gc.freeze)  # Nor is there any point in collecting it on the way out.
     if {"diagnose", "teach", "survey", "serve"}.intersection(called):
+        # No collection on the way out. With torch loaded, its libraries would report that as a leak.
+        atexit.register(gc.freeze)
         # Each core has its own photo, so NumPy's threads would only spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

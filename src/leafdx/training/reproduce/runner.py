@@ -75,5 +75,5 @@ def run(
 
 
 def hardware() -> str:
-    processor = f"{cores()} CPU cores"
+    processor = "1 CPU core" if cores() == 1 else f"{cores()} CPU cores"
     return f"{torch.cuda.get_device_name()} and {processor}" if torch.cuda.is_available() else processor
