@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 import torch
 from torch import nn
@@ -52,3 +54,19 @@ def test_resnet12_has_three_convolutions_and_a_shortcut_in_each_block():
     assert ResNet12(24, (4, 8, 16, 32))(torch.rand(2, 24, 16, 40)).shape == (2, 32)
     with pytest.raises(ValueError, match=r"\(n, 24, h, w\).*\(2, 3, 16, 16\)"):
         ResNet12(24, (4, 8, 16, 32))(torch.rand(2, 3, 16, 16))
+
+
+def test_fitting_the_norm_keeps_nothing_for_each_batch():
+    def live_tensors():
+        return sum(type(each) is torch.Tensor for each in gc.get_objects())
+
+    counts = []
+
+    def batches():
+        for number in range(50):
+            if number in (5, 49):
+                counts.append(live_tensors())
+            yield torch.rand(2, 3, 4, 4)
+
+    ChannelNorm(3).fit(batches())
+    assert counts[1] <= counts[0]

@@ -26,6 +26,16 @@ def channel_range(among: str = "all", block_size: int = 8) -> tuple[int, ...]:
     return tuple(channel for channel, cell in enumerate(cells) if sum(cell) < diagonals)
 
 
+def _mean_row(batches: Iterable[Tensor]) -> Tensor:
+    """A running sum: a small tensor kept for each batch would pin that batch's freed memory in the C heap."""
+    total, count = torch.zeros(()), 0
+    for rows in batches:
+        total, count = total + rows.float().sum(0), count + len(rows)
+    if not count:
+        raise ValueError("There are no batches to average over.")
+    return total / count
+
+
 class ChannelNorm(nn.Module):
     """Give each channel of (n, c, h, w) mean 0 and variance 1, by the statistics of the photos that `fit` saw."""
 
@@ -39,13 +49,10 @@ class ChannelNorm(nn.Module):
 
     @torch.no_grad()
     def fit(self, batches: Iterable[Tensor]) -> ChannelNorm:
-        sums = [(len(maps), maps.mean((0, 2, 3)), maps.square().mean((0, 2, 3))) for maps in batches]
-        count = sum(photos for photos, _, _ in sums)
-        mean = sum(photos * first for photos, first, _ in sums) / count
-        square = sum(photos * second for photos, _, second in sums) / count
-        self.mean.copy_(torch.as_tensor(mean)[:, None, None])
+        mean, square = _mean_row(torch.stack([maps.mean((2, 3)), maps.square().mean((2, 3))], 1) for maps in batches)
+        self.mean.copy_(mean[:, None, None])
         # The floor, far below one grey level, keeps an empty channel (the chroma of grey photos) from blowing up.
-        self.deviation.copy_(torch.as_tensor(square - mean**2).clamp(min=1e-8).sqrt()[:, None, None])
+        self.deviation.copy_((square - mean**2).clamp(min=1e-8).sqrt()[:, None, None])
         return self
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -103,7 +110,7 @@ class FrequencySelector(nn.Module):
     @torch.no_grad()
     def importance(self, batches: Iterable[Tensor]) -> Tensor:
         """Each channel's weight (c,), averaged over batches of cubes."""
-        return torch.cat([self._weights(self.norm(cubes)) for cubes in batches]).mean(0)
+        return _mean_row(self._weights(self.norm(cubes)) for cubes in batches)
 
     def select(self, batches: Iterable[Tensor], top: int = 24, among: str = "all") -> tuple[int, ...]:
         """The `top` channels of a range by their `importance`, in ascending order."""
