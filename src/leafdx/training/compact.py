@@ -65,7 +65,8 @@ def train_compact(photos: Sequence[LabelledPhoto], teacher: Model, recipe: Compa
     """Distil `teacher`, export, and fit the head. Of several processes, only the main one returns a model."""
     _check(teacher, photos)
     sources, size = Sources(photos), recipe.views.size
-    bank = PhotoBank([photo for group in sources.fitting for photo in group], size * 8 // 7, run.photo_cache)
+    fitting = [photo for group in sources.fitting for photo in group]
+    bank = PhotoBank(fitting, recipe.views.reading_size, run.photo_cache)
     readable = set(bank.photos)
     sample = [p for group in sources.fitting for p in at_most(group, recipe.photos_a_source) if p in readable]
     torch.manual_seed(recipe.seed)

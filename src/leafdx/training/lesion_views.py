@@ -21,6 +21,11 @@ class Views:
     restaged: float = 0.25  # the share of photos that get another background, and are seen from farther away
     faults: float = 0.4  # how many faults of `degrade` a photo gets on average
 
+    @property
+    def reading_size(self) -> int:
+        """The side at which photos are decoded, which leaves room to crop a view."""
+        return self.size * 8 // 7
+
 
 def source(photo: LabelledPhoto) -> tuple[str, str]:
     """A class as one folder has it. Its laboratory and its field photos are two sources."""

@@ -77,7 +77,7 @@ class Reader:
         """Each photo, and its view."""
         self.encoder.start()
         with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as folder:
-            side = self.size * 8 // 7 if lot.views else self.size
+            side = lot.views.reading_size if lot.views else self.size
             try:
                 bank = PhotoBank([*lot.scenery, *lot.photos], side, Path(folder))
             except DataError:  # None is readable, and each has been named in a warning.
