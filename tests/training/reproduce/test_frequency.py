@@ -32,7 +32,7 @@ def test_the_estimate_counts_a_shared_network_once_and_keeps_each_within_an_hour
     alone, both = (
         minutes_on_two_cores(frequency, plan(frequency, rows=rows), "cpu") for rows in (["e8"], ["e8", "e7"])
     )
-    assert alone < both < 1.5 * alone  # e7 adds only its episodes and its scoring.
+    assert alone < both < 1.25 * alone  # e7 adds only its episodes and its scoring.
     assert max(cost for row in ROWS.values() for cost in frequency.minutes(row, "cpu").values()) < 60
 
 
