@@ -20,7 +20,7 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from leafdx.errors import UsageError
 from leafdx.training.checkpoint import Checkpoint, Curves, trained_weights
-from leafdx.training.depthwise import depthwise_in_fp32
+from leafdx.training.depthwise import quick_depthwise
 from leafdx.training.progress import StepProgress
 from leafdx.training.quiet import quiet
 from leafdx.training.run import Run
@@ -84,7 +84,7 @@ def fit(
                 # Its advice is about data loaders, which this loop does not use.
                 warnings.filterwarnings("ignore", module="lightning")
                 trainer = _trainer(run, batches.epochs - checkpoint.epochs, clip, progress)
-                with depthwise_in_fp32(objective):
+                with quick_depthwise(objective):
                     trainer.fit(stage, batches)
             trainer.strategy.barrier()
             checkpoint = Checkpoint.read(file)
