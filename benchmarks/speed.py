@@ -20,6 +20,7 @@ from leafdx.photos import read_photo
 
 PEER = [sys.executable, Path(__file__).with_name("speed_peer.py")]
 RUNTIMES = [name for name in ("onnxruntime", "openvino") if find_spec(name)]
+WITH_OPTIONS = "256 px, cold start, with an option"
 
 
 def network_rate(name, files):
@@ -46,6 +47,7 @@ def main():
             ("256 px", "dinov2", fill(work / "small", files, 1000 * scale)),
             ("12 megapixels", "dinov2", fill(work / "large", large, 100 * scale)),
             ("256 px, cold start", "dinov2", one),
+            (WITH_OPTIONS, "dinov2", one),
             ("256 px", "mobilenet", fill(work / "many", files, 6000 * scale)),
         ]
         precision = {}
@@ -60,8 +62,9 @@ def main():
         results = []
         for kind, network, folder in jobs:
             commands = {way: [*PEER, way, network, work, folder] for way in (precision[network], *RUNTIMES)}
-            commands["leafdx"] = [*LEAFDX, "diagnose", folder, "--model", models[network], "--format", "jsonl"]
-            rounds = [{way: timed(commands[way]) for way in commands} for _ in range(3 if folder == one else 1)]
+            named = ["--model", models[network]] if kind == WITH_OPTIONS or models[network] != "default" else []
+            commands["leafdx"] = [*LEAFDX, "diagnose", folder, *named]
+            rounds = [{way: timed(commands[way]) for way in commands} for _ in range(5 if folder == one else 1)]
             best = {way: min((each[way] for each in rounds), key=lambda timing: timing.seconds) for way in commands}
             results.append((kind, network, len(list(folder.iterdir())), best))
 

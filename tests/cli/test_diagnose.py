@@ -9,7 +9,9 @@ import sys
 
 import pytest
 
-from leafdx.cli.app import COMMANDS, main
+from leafdx.cli.app import main
+from leafdx.cli.commands import COMMANDS
+from leafdx.model.model import SHIPPED
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, devices or file names")
 
@@ -141,6 +143,21 @@ def test_diagnose_imports_nothing_that_it_does_not_need(field, tiny_model_file):
     modules = set(subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split())
     assert "onnxruntime" in modules
     assert not modules & {"torch", "onnx", "rich", "fastapi", "pillow_heif", "huggingface_hub", "filelock", "ray"}
+
+
+@pytest.mark.parametrize("paths", [["field"], ["field/1.png", "field/3.png"], ["empty"], ["broken.jpg"]])
+def test_a_call_without_options_ends_as_one_with_them(field, tiny_model_file, paths, capsys, monkeypatch):
+    monkeypatch.setitem(SHIPPED, "default", tiny_model_file)
+    (field.parent / "empty").mkdir()
+    (field.parent / "broken.jpg").write_bytes(b"no photo")
+    parsed = main(["diagnose", "--", *paths]), capsys.readouterr()
+    monkeypatch.setitem(sys.modules, "leafdx.cli.commands", None)
+    assert (main(["diagnose", *paths]), capsys.readouterr()) == parsed
+
+
+def test_a_call_without_options_imports_no_parser():
+    code = "import sys, leafdx.cli.app, leafdx.cli.diagnosing, leafdx.cli.destination; sys.exit('typer' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @posix

@@ -3,9 +3,11 @@ import os
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import numpy_helper
 from safetensors.numpy import save
@@ -88,3 +90,31 @@ def test_processes_that_start_together_after_a_killed_one_all_succeed(hub, tmp_p
     command, environment = [sys.executable, "-c", code, tmp_path / "job"], os.environ | {"LEAFDX_CACHE": str(folder)}
     children = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     assert {child.communicate()[0] for child in children} == {f"{hub[0]().run(PIXELS)}\n"}
+
+
+@pytest.fixture
+def int8(tiny_model, tmp_path, monkeypatch):
+    """Gives a fresh int8 encoder's embedding, beside what the prepared graph gives in plain ONNX Runtime."""
+    monkeypatch.setenv("LEAFDX_CACHE", str(tmp_path))
+    encoder = partial(Encoder, tiny_model.encoder.graph, 32, int8=True)
+    plain = onnxruntime.InferenceSession(encoder().runnable_graph())
+    return lambda: encoder().run(PIXELS), plain.run(["embedding"], {"pixels": PIXELS[None]})[0][0]
+
+
+@pytest.mark.parametrize("damage", [bytes, lambda b: b"", lambda b: b[:99], lambda b: b[:-400] + bytes(8) + b[-392:]])
+def test_the_fused_copy_gives_the_same_answer_even_if_damaged(int8, tmp_path, damage):
+    embed, expected = int8
+    embed()
+    (fused,) = tmp_path.glob("*.fused")
+    fused.write_bytes(damage(fused.read_bytes()))
+    np.testing.assert_allclose(embed(), expected, atol=1e-5)
+
+
+def test_a_cache_that_cannot_be_written_needs_no_fused_copy(int8, tmp_path, monkeypatch):
+    def refuse(*args, **options):
+        raise PermissionError
+
+    embed, expected = int8
+    monkeypatch.setattr("os.mkdir", refuse)
+    np.testing.assert_allclose(embed(), expected, atol=1e-5)
+    assert not list(tmp_path.glob("*.fused"))

@@ -1,4 +1,4 @@
-"""The `leafdx` command: its table of commands, and how each kind of failure ends."""
+"""The start of the `leafdx` command."""
 
 import atexit
 import gc
@@ -6,106 +6,11 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
-from importlib import import_module
-from typing import Annotated, Any
+from collections.abc import Sequence
+from pathlib import Path
 
-import typer
-from typer.core import TyperGroup
-
+from leafdx.cli.endings import INTERRUPTED, clear_endings
 from leafdx.cli.terminal import note
-from leafdx.errors import LeafdxError
-
-# Each is a function or a Typer group in a module of this package. Only the command that is called is imported.
-COMMANDS: dict[str, str] = {
-    "diagnose": "diagnose:diagnose",
-    "survey": "survey:survey",
-    "serve": "serve:serve",
-    "teach": "teach:teach",
-    "forget": "teach:forget",
-    "info": "info:info",
-    "download": "info:download",
-    "export": "export:export",
-    "evaluate": "evaluate:app",
-    "split": "split:split",
-    "train": "train:app",
-    "figures": "figures:figures",
-    "reproduce": "reproduce:reproduce",
-}
-
-FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
-
-
-class _ClearEndings(TyperGroup):
-    """Ends every foreseen failure with one line and an exit status."""
-
-    def list_commands(self, ctx: Any) -> list[str]:
-        return [name for name in COMMANDS if name in self.commands]
-
-    def invoke(self, ctx: Any) -> None:
-        try:
-            try:
-                super().invoke(ctx)
-            finally:
-                sys.stdout.flush()
-            return
-        except LeafdxError as error:
-            message, status = f"Error: {error}", FAILED
-        except KeyboardInterrupt:
-            message, status = "Interrupted.", INTERRUPTED
-        except BrokenPipeError:
-            message, status = "Stopped: the output was closed.", PIPE_CLOSED
-        except MemoryError:
-            message, status = "Error: this machine has run out of memory.", FAILED
-        except OSError as error:
-            where = f": {error.filename}" if error.filename else ""
-            message, status = f"Error: {error.strerror or error}{where}.", FAILED
-        for stream, last_words in ((sys.stdout, None), (sys.stderr, message)):
-            try:
-                if last_words:
-                    note(last_words)
-                stream.flush()
-            except OSError:
-                # Or Python would try again as it exits, and print a traceback.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        raise typer.Exit(status)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"leafdx {version('leafdx')}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Name the disease on a leaf photo, and learn a new one from a few photos."""
-
-
-def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
-    """The Typer application, with the named commands."""
-    app = typer.Typer(
-        cls=_ClearEndings,
-        callback=_root,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    for name in names:
-        module, attribute = COMMANDS[name].split(":")
-        command = getattr(import_module(f"leafdx.cli.{module}"), attribute)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
-    return app
 
 
 def _tune_process(called: Sequence[str]) -> None:
@@ -118,6 +23,13 @@ def _tune_process(called: Sequence[str]) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def _is_bare_diagnose(words: Sequence[str]) -> bool:
+    """With only paths there is nothing to parse, and importing Typer would take a third of the time for one photo."""
+    if len(words) < 2 or words[0] != "diagnose":
+        return False
+    return all(not word.startswith("-") and os.path.lexists(word) for word in words[1:])
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
@@ -125,11 +37,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     # Pillow warns of odd metadata in photos that it reads well; one that it cannot read gets its own row.
     warnings.filterwarnings("ignore", module=r"PIL\.")
-    called = [name for name in (sys.argv[1:] if arguments is None else arguments)[:1] if name in COMMANDS]
+    words = sys.argv[1:] if arguments is None else arguments
     if arguments is None:
-        _tune_process(called)
+        _tune_process(words[:1])
     try:
-        build_app(called or COMMANDS)(args=arguments, prog_name="leafdx")
+        if _is_bare_diagnose(words):
+            from leafdx.cli.diagnosing import diagnose_paths
+
+            with clear_endings():
+                diagnose_paths([Path(word) for word in words[1:]])
+        else:
+            from leafdx.cli.commands import COMMANDS, build_app
+
+            build_app([name for name in words[:1] if name in COMMANDS] or COMMANDS)(args=arguments, prog_name="leafdx")
     except SystemExit as ending:
         return int(ending.code or 0)
     except KeyboardInterrupt:

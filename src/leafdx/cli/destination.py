@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import typer
-
 from leafdx.cli.table import Table
 from leafdx.cli.terminal import say
 from leafdx.errors import DataError, UsageError
@@ -55,10 +53,9 @@ def open_destination(
             stream.write(table.header().encode())
             yield Destination(lambda diagnosis: stream.write(table.row(diagnosis).encode()))
     elif form == "table":
-        coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        table = Table.fitting(names, shutil.get_terminal_size().columns if coloured else None)
-        typer.echo(table.header(), nl=False)
-        yield Destination(lambda diagnosis: typer.echo(table.row(diagnosis), nl=False))
+        table = Table.fitting(names, shutil.get_terminal_size().columns if _shows_colour() else None)
+        print(table.header(), end="", flush=True)
+        yield Destination(lambda diagnosis: print(table.row(diagnosis), end="", flush=True))
     elif not output:
         _print(rows.header(for_file=_is_redirected_to_file()))
         yield Destination(lambda diagnosis: _print(rows.row(diagnosis)))
@@ -71,6 +68,11 @@ def open_destination(
 
         with open_results(output, rows, settings, resume) as results:
             yield Destination(results.add, results.claim, results.earlier)
+
+
+def _shows_colour() -> bool:
+    old_console = os.name == "nt" and "WT_SESSION" not in os.environ  # It would print the escape codes.
+    return sys.stdout.isatty() and not old_console and not os.environ.get("NO_COLOR")
 
 
 def _print(row: bytes) -> None:

@@ -4,14 +4,13 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import typer
-
 from leafdx.cli.terminal import cells, plain
 from leafdx.model import Candidate, Diagnosis, PlantDiagnosis
 from leafdx.photos import display_name
 
 _WIDEST_NAME = 36
-_COLOURS = {"ok": "green", "unsure": "yellow", "not_a_leaf": "blue", "error": "red"}
+_BOLD, _DIM, _RED, _GREEN, _YELLOW, _BLUE = 1, 2, 31, 32, 33, 34
+_COLOURS = {"ok": _GREEN, "unsure": _YELLOW, "not_a_leaf": _BLUE, "error": _RED}
 
 
 def percent(share: float) -> str:
@@ -32,7 +31,7 @@ class Table:
         return cls(max([len("Photo"), *(width for width in widths if width <= _WIDEST_NAME)]), screen)
 
     def header(self) -> str:
-        return self._styled(f"{'Photo':{self.name_width}}  {'Status':10}  Sure  Diagnosis", bold=True) + "\n"
+        return self._styled(f"{'Photo':{self.name_width}}  {'Status':10}  Sure  Diagnosis", _BOLD) + "\n"
 
     def row(self, diagnosis: Diagnosis) -> str:
         if isinstance(diagnosis, PlantDiagnosis):
@@ -45,12 +44,12 @@ class Table:
             lines += [f"      {line}" for line in textwrap.wrap(plain(diagnosis.reason), room)]
         name, indent = plain(diagnosis.photo), " " * self.name_width
         name += indent[cells(name) :] if cells(name) <= self.name_width else f"\n{indent}"
-        status = self._styled(f"{diagnosis.status.replace('_', ' '):10}", fg=_COLOURS[diagnosis.status])
+        status = self._styled(f"{diagnosis.status.replace('_', ' '):10}", _COLOURS[diagnosis.status])
         return f"{name}  {status}  " + f"\n{indent}{'':14}".join(lines) + "\n"
 
     def _guess(self, guess: Candidate, rank: int) -> str:
         text = f"{percent(guess.probability):>4}  {'or ' if rank else ''}{plain(display_name(guess.label))}"
-        return self._styled(text, bold=not rank, dim=bool(rank))
+        return self._styled(text, _DIM if rank else _BOLD)
 
-    def _styled(self, text: str, fg: str | None = None, bold: bool = False, dim: bool = False) -> str:
-        return typer.style(text, fg=fg, bold=bold or None, dim=dim or None) if self.screen else text
+    def _styled(self, text: str, style: int) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self.screen else text

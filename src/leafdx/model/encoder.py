@@ -12,6 +12,7 @@ import numpy as np
 
 from leafdx.errors import ModelError
 from leafdx.files import StrPath, atomic_write
+from leafdx.model.fused import open_fused
 from leafdx.model.hub import CACHE_VARIABLE, HubTensors, cache_folder
 from leafdx.model.linear import Array
 from leafdx.model.runtime import GRAPH_ERRORS, open_session
@@ -69,10 +70,15 @@ class Encoder:
         with self._lock:
             if self._session is None:
                 try:
-                    self._session = open_session(self.runnable_graph(), self.int8)
+                    self._session = self._open()
                 except GRAPH_ERRORS as error:
                     raise ModelError(f"The model's encoder does not load: {str(error).splitlines()[0]}") from error
             return self._session
+
+    def _open(self) -> Any:
+        if self.int8:
+            return open_fused(cache_folder(), self.identity[:32], self.runnable_graph)
+        return open_session(self.runnable_graph())
 
     @property
     def needs_preparing(self) -> bool:

@@ -28,7 +28,7 @@ def session_options() -> onnxruntime.SessionOptions:
     return options
 
 
-def open_session(graph: bytes, int8: bool) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes, int8: bool = False) -> onnxruntime.InferenceSession:
     """A session on the GPU where there is one. int8 graphs stay on the CPU, which alone has their operators."""
     providers: list[str | tuple[str, dict[str, int]]] = ["CPUExecutionProvider"]
     if not int8 and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
