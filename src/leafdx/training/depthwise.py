@@ -57,10 +57,10 @@ class _WideKernel(torch.autograd.Function):
         return ctx.convolve(x, kernels)  # type: ignore[no-any-return]
 
     @staticmethod
-    @torch.autocast("cpu", enabled=False)
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
         x, kernels = ctx.saved_tensors
         rest = [side - 1 - padded for side, padded in zip(kernels.shape[2:], ctx.padding, strict=True)]
-        of_x = ctx.convolve(upstream, kernels.flip(2, 3), padding=rest)
-        each = [ctx.convolve(x[row, None], upstream[row, :, None]) for row in range(len(x))]
+        with torch.autocast("cpu", enabled=False):
+            of_x = ctx.convolve(upstream, kernels.flip(2, 3), padding=rest)
+            each = [ctx.convolve(x[row, None], upstream[row, :, None]) for row in range(len(x))]
         return of_x, torch.cat(each).sum(dim=0)[:, None], None
