@@ -100,6 +100,11 @@ def test_the_smoke_budget_fills_every_cell_and_draws_every_figure(docs):
     assert {file.stem.removeprefix("mlfanet-smoke-") for file in Path("results").glob("*.png")} == figures
     assert not runner.still_to_run(runner.plan(mlfanet, rows=rows), results)
 
+    page = Path("results/mlfanet-smoke.md").read_bytes()
+    shutil.rmtree("results/work")
+    assert main([*commands(docs("reproduce.md", "sh"))[0], "--report-only"]) == 0
+    assert Path("results/mlfanet-smoke.md").read_bytes() == page
+
 
 def test_a_row_scores_as_evaluate_scores_the_exported_model(tomatoes, tmp_path):
     class Colours:

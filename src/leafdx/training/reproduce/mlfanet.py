@@ -134,7 +134,7 @@ def measure(row: Experiment, bench: Bench) -> Outcome:
     return replace(_outcome(figures), details=details if bench.seed == 0 else {})
 
 
-def plots(results: Results, bench: Bench) -> Iterator[tuple[str, str, Figure]]:
+def plots(results: Results, bench: Bench) -> Iterator[tuple[str, str, Figure | None]]:
     yield from mlfanet_plots.of_results(results)
     leaf = read_photo(bench.leaf or nine_tomato_classes(bench.scoring)[0].file, SIZE).pixels
     yield "corruptions", "The 15 corruptions, at severity 3.", mlfanet_figures.corruptions(leaf)
@@ -145,11 +145,11 @@ def plots(results: Results, bench: Bench) -> Iterator[tuple[str, str, Figure]]:
         mlfanet_figures.spectra(leaf),
     )
     for row in ROWS:
-        if row.design == MLFANetRecipe() and (
-            found := trained_classifier(MLFANetRecipe(), *_training(row.scale, bench))
-        ):
+        if row.design == MLFANetRecipe() and results.seeds(row.name):
+            found = trained_classifier(MLFANetRecipe(), *_training(row.scale, bench))
             caption = f"The weight that the MLFA of `{row.name}` gives each patch, averaged over the channels."
-            yield f"weights-{row.scale}", caption, mlfanet_figures.patch_weights(found.backbone, leaf)
+            plot = mlfanet_figures.patch_weights(found.backbone, leaf) if found else None
+            yield f"weights-{row.scale}", caption, plot
 
 
 def _training(scale: Scale, bench: Bench) -> tuple[list[LabelledPhoto], Schedule, Run]:

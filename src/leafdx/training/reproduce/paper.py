@@ -92,5 +92,8 @@ class Paper(Protocol):
     def measure(self, row: Any, bench: Bench) -> Outcome:
         """Train what the row needs, through `bench.once`, and score it."""
 
-    def plots(self, results: Results, bench: Bench) -> Iterator[tuple[str, str, Figure]]:
-        """The file stem, caption and plot of each figure that can be drawn from what has been run so far."""
+    def plots(self, results: Results, bench: Bench) -> Iterator[tuple[str, str, Figure | None]]:
+        """The file stem, caption and plot of each figure of what has been run so far.
+
+        The plot is None where it needs a checkpoint that is gone. The report then keeps the one that it had.
+        """

@@ -95,12 +95,16 @@ def _sources(results: Results) -> Iterator[str]:
 
 
 def _plots(paper: Paper, results: Results, bench: Bench, page: Path) -> Iterator[str]:
-    for number, (stem, caption, plot) in enumerate(paper.plots(results, bench)):
+    shown = []
+    for stem, caption, plot in paper.plots(results, bench):
         file = page.with_name(f"{page.stem}-{stem}.png")
-        with atomic_write(file) as stream:
-            plot.savefig(stream, format="png", bbox_inches="tight")
-        yield from ["## Figures"] if number == 0 else []
-        yield f"![{stem}]({file.name})\n\n{caption}"
+        if plot:
+            with atomic_write(file) as stream:
+                plot.savefig(stream, format="png", bbox_inches="tight")
+        if file.exists():
+            shown.append(f"![{stem}]({file.name})\n\n{caption}")
+    if shown:
+        yield from ("## Figures", *shown)
 
 
 def _grid(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
