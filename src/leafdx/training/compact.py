@@ -10,6 +10,7 @@ import timm
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
@@ -30,6 +31,7 @@ from leafdx.training.lesion_family import (
     LESIONS,
     SPECIES,
     SPECIES_LENGTH,
+    TEAMS,
     Sources,
     fit_logistic,
     one_cycle,
@@ -40,24 +42,25 @@ from leafdx.training.run import Run, stage_name
 from leafdx.training.sampling import at_most
 from leafdx.training.slim import in_bytes
 
-NETWORK = "mobilenetv4_conv_small"
+NETWORK = "mobilenetv3_large_100"
 STARTING_WEIGHTS = HubTensors(
-    "timm/mobilenetv4_conv_small.e2400_r224_in1k",
-    "331fb803779522b685cf942e15f914fb6741c1eb",
+    "timm/mobilenetv3_large_100.ra_in1k",
+    "96f46a1c52932f27492dff66c72378eb99b443a7",
     "model.safetensors",
-    "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",
+    "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
 )
 
 
 @dataclass(frozen=True)
 class CompactRecipe:
-    views: Views = field(default_factory=lambda: Views(size=160))
-    photos_a_source: int = 400  # that the teacher embeds, and that the head is fitted on
-    steps: int = 3000
+    views: Views = field(default_factory=lambda: Views(size=192, restaged=0.2, faults=0.45))
+    smaller: tuple[int, ...] = (128, 128, 160)  # sizes that come first, each for as many steps as the full one
+    photos_a_source: int = 300  # that the teacher embeds, and that the head is fitted on
+    steps: int = 4400
     batch: int = 48
     backbone_rate: float = 1e-3
     pooling_rate: float = 2e-3
-    imitation: float = 4.0  # the weight of matching the teacher, beside that of naming the class
+    imitation: float = 2.0  # the weight of matching the teacher, beside that of naming the class
     seed: int = 0
 
 
@@ -76,7 +79,7 @@ def train_compact(photos: Sequence[LabelledPhoto], teacher: Model, recipe: Compa
     if not run.is_main:
         return None
     encoder = Encoder(in_bytes(export_encoder(objective.network, size).graph), size)
-    description = "MobileNetV4 (timm's ImageNet weights, Apache-2.0), distilled from a default encoder."
+    description = "MobileNetV3-L (timm's ImageNet weights, Apache-2.0), distilled from a default encoder."
     card = sources.card("compact", description, asdict(recipe), len(bank))
     validation = [photo for group in sources.validation for photo in group]
     views = _spoilt(encoder, bank, set(sample[::4]))
@@ -118,13 +121,15 @@ class _Distillation(loop.Objective):
     def __init__(self, bank: PhotoBank, sample: Sequence[LabelledPhoto], teacher: Model, recipe: CompactRecipe) -> None:
         super().__init__()
         self.recipe, self.bank, self.sample, self.teacher = recipe, bank, sample, teacher
-        self.viewer = Viewer(bank, recipe.views)
+        self.viewers = [Viewer(bank, replace(recipe.views, size=size)) for size in (*recipe.smaller, recipe.views.size)]
         network = timm.create_model(NETWORK)
         network.load_state_dict(load_file(STARTING_WEIGHTS.fetch()))
         width = int(network.num_features)  # type: ignore[arg-type]
-        network.conv_head = network.norm_head = network.classifier = nn.Identity()
+        network.conv_head = network.classifier = nn.Identity()
         backbone = nn.Sequential(Normalise(), ConvTokens(network))
-        self.network = LesionEncoder(backbone, LesionPooling(width), nn.Linear(width, SPECIES), SPECIES_LENGTH)
+        pooling = LesionPooling(width, TEAMS, heads=1, width=LESIONS // TEAMS, dropout=0.1)
+        species = nn.Sequential(nn.BatchNorm1d(width, affine=False), nn.Linear(width, SPECIES))
+        self.network = LesionEncoder(backbone, pooling, species, SPECIES_LENGTH)
         self.network.to(memory_format=torch.channels_last)
         self.classes = WithinCropLoss(bank.labels, LESIONS)
         self.wanted: Tensor | None = None
@@ -140,14 +145,19 @@ class _Distillation(loop.Objective):
     def forward(self, indices: Tensor) -> dict[str, Tensor]:
         if self.wanted is None:
             self.wanted = self._ask_teacher().to(indices.device)
-        views, targets = self.viewer(indices)
+        views, targets = self.viewers[self.schedule.last_epoch * len(self.viewers) // self.recipe.steps](indices)
         tokens = self.network.backbone(views.contiguous(memory_format=torch.channels_last))
         lesions, species = self.network.vectors(tokens.summary, tokens.groups, tokens.areas)
         naming, wanted = self.classes(lesions, targets), self.wanted[indices]
-        gap = (wanted * (wanted - torch.cat([lesions, species], dim=1))).sum() / wanted.any(dim=1).sum().clamp_min(1)
+        pairs = zip(wanted.split([LESIONS, SPECIES], dim=1), (lesions, species), strict=True)
+        gaps = torch.stack([1 - functional.cosine_similarity(theirs, ours) for theirs, ours in pairs]).sum(dim=0)
+        embedded = wanted.any(dim=1)
+        gap = (gaps * embedded).sum() / embedded.sum().clamp_min(1)
         return {"loss": naming + self.recipe.imitation * gap, "naming": naming, "gap": gap}
 
     def optimisation(self, steps: int) -> tuple[Optimizer, LRScheduler]:
         new = nn.ModuleList([self.network.pooling, self.network.species, self.classes]).parameters()
         pretrained = self.network.backbone.parameters()
-        return one_cycle([(pretrained, self.recipe.backbone_rate), (new, self.recipe.pooling_rate)], steps)
+        rates = [(pretrained, self.recipe.backbone_rate), (new, self.recipe.pooling_rate)]
+        optimiser, self.schedule = one_cycle(rates, steps)  # It counts the steps, also those before a kill.
+        return optimiser, self.schedule

@@ -26,6 +26,7 @@ from leafdx.training.lesion_family import (
     LESIONS,
     SPECIES,
     SPECIES_LENGTH,
+    TEAMS,
     Sources,
     fit_logistic,
     one_cycle,
@@ -52,7 +53,7 @@ class DefaultRecipe:
     turns: int = 5  # of spoilt views
     taps: tuple[int, ...] = (2, 5, 8, 11)
     merges: tuple[tuple[int, int], ...] = ((5, 128), (9, 64))
-    teams: int = 4
+    teams: int = TEAMS
     dropout: float = 0.4
     kept: int = 32  # how many of a photo's groups a step sees
     steps: int = 2000

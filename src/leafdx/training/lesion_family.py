@@ -17,6 +17,7 @@ from leafdx.training.sampling import at_most, hold_out
 from leafdx.training.supervised import class_labels
 
 LESIONS, SPECIES = 1024, 384
+TEAMS = 4  # that share the lesions' values
 SPECIES_LENGTH = 0.4  # beside lesions of length 1. More, and a few photos are told apart by their pose and light.
 VALIDATION_SHARE = 0.08
 VALIDATION_PHOTOS_A_SOURCE = 30
