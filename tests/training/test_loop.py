@@ -21,11 +21,11 @@ class Line(Objective):
         super().__init__()
         torch.manual_seed(0)
         self.frozen, self.line = nn.Linear(1, 1).requires_grad_(False), nn.Linear(1, 1)
-        self.die_at, self.scores, self.rate, self.calls, self.slopes = die_at, list(scores), rate, 0, []
+        self.die_at, self.scores, self.rate, self.steps, self.slopes = die_at, list(scores), rate, [], []
 
     def forward(self, indices):
-        self.calls += 1
-        if self.calls == self.die_at:
+        self.steps.append(self.step)
+        if self.step == self.die_at:
             raise OSError("The power went off.")
         x = indices[:, None] / 20 - 1
         return {"loss": (self.line(x) - 3 * x - 1 + 0.01 * torch.randn_like(x)).square().mean()}
@@ -47,7 +47,7 @@ def train(objective, folder, **options):
 def test_learns_in_exactly_the_steps_asked_for(tmp_path, capsys):
     line = Line()
     curves = train(line, tmp_path)
-    assert (line.calls, len(curves["loss"])) == (95, 5)
+    assert (line.steps, len(curves["loss"])) == (list(range(95)), 5)
     assert line.line.weight.item() == pytest.approx(3, abs=0.05)
     assert "step 95 of 95" in capsys.readouterr().err
 
@@ -60,7 +60,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
         train(Line(die_at=50), tmp_path)
     assert not is_finished(Run(tmp_path), "line")
     assert train(resumed, tmp_path) == curves
-    assert resumed.calls == 55
+    assert resumed.steps == list(range(40, 95))
     assert torch.equal(resumed.line.weight, whole.line.weight)
 
 
@@ -69,7 +69,7 @@ def test_a_finished_stage_moves_and_holds_only_what_was_trained(tmp_path):
     curves = train(first, tmp_path / "here")
     moved = (tmp_path / "here").rename(tmp_path / "there")
     assert train(second, moved) == curves
-    assert second.calls == 0
+    assert second.steps == []
     assert torch.equal(second.line.weight, first.line.weight)
     checkpoint = Checkpoint.read(moved / "line.ckpt")
     assert (set(checkpoint.weights), checkpoint.optimiser) == ({"line.weight", "line.bias"}, {})

@@ -32,6 +32,8 @@ SECONDS_BETWEEN_CHECKPOINTS = 30.0
 class Objective(nn.Module):
     """What a family trains. It holds its networks as submodules, and its `PhotoBank` as a plain attribute."""
 
+    step: int  # how many steps came before this one, also before a kill. The loop sets it.
+
     def forward(self, indices: Tensor) -> dict[str, Tensor]:
         """Scalars for one batch of photo indices, under autocast. "loss" is minimised; all become curves."""
         raise NotImplementedError
@@ -144,6 +146,7 @@ class _Stage(lightning.LightningModule):
             self.objective.prepare(self.device)
 
     def training_step(self, indices: Tensor) -> Tensor:
+        self.objective.step = self.checkpoint.epochs * self.batches.epoch_steps + len(self.figures)
         figures: dict[str, Tensor] = self.objective(indices)
         # Reading a value would make the host wait for the GPU, so they are read once an epoch.
         self.figures.append({name: value.detach() for name, value in figures.items()})
