@@ -33,7 +33,7 @@ def test_alike_tokens_are_merged_wherever_they_lie():
 
 def test_patches_add_up_to_the_embedding_whatever_the_batch(reference):
     backbone = MergingViT(reference.state_dict(), 56, taps=(0, 2), merges={1: 10, 2: 6})
-    encoder = LesionEncoder(backbone, LesionPooling(256, teams=2, heads=2, width=4), nn.Linear(128, 5), 0.4).eval()
+    encoder = LesionEncoder(backbone, LesionPooling(256, teams=2, width=8), nn.Linear(128, 5), 0.4).eval()
     x = torch.rand(3, 3, 56, 56)
     embeddings, patches = encoder(x)
     assert patches.shape == (3, 4, 4, 21)
@@ -44,6 +44,6 @@ def test_patches_add_up_to_the_embedding_whatever_the_batch(reference):
 
 
 def test_a_group_counts_as_often_as_it_has_patches():
-    pooling, tokens = LesionPooling(6, teams=2, heads=3, width=4).eval(), torch.randn(1, 3, 6)
+    pooling, tokens = LesionPooling(6, teams=2, width=4).eval(), torch.randn(1, 3, 6)
     merged = torch.matmul(*pooling(tokens, torch.tensor([[1.0, 3.0, 2.0]])))
     torch.testing.assert_close(merged, torch.matmul(*pooling(tokens[:, [0, 1, 1, 1, 2, 2]], torch.ones(1, 6))))

@@ -77,7 +77,7 @@ class Encoder:
 
     def _open(self) -> Any:
         if self.int8:
-            return open_fused(cache_folder(), self.identity[:32], self.runnable_graph)
+            return open_fused(cache_folder(), self._cache_key, self.runnable_graph)
         return open_session(self.runnable_graph())
 
     @property
@@ -103,8 +103,12 @@ class Encoder:
         return target
 
     @property
+    def _cache_key(self) -> str:
+        return self.identity[:32]
+
+    @property
     def _prepared_name(self) -> str:
-        return f"{self.identity[:32]}.prepared"
+        return f"{self._cache_key}.prepared"
 
     def _prepare(self, path: Path) -> bytes:
         from filelock import FileLock

@@ -10,17 +10,17 @@ from leafdx.nn.vit import Tokens
 
 
 class LesionPooling(nn.Module):
-    """Attention heads, each of which averages the tokens that it finds telling. Each of `teams` has values of its own.
+    """Attention by which each of `teams` averages the tokens that it finds telling, in values of its own.
 
-    Maps tokens (n, t, d) and their areas (n, t) to attention (n, teams, heads, t) and values (n, teams, t, width).
+    Maps tokens (n, t, d) and their areas (n, t) to attention (n, teams, 1, t) and values (n, teams, t, width).
     """
 
-    def __init__(self, channels: int, teams: int = 1, heads: int = 4, width: int = 256, dropout: float = 0.0) -> None:
+    def __init__(self, channels: int, teams: int, width: int, dropout: float = 0.0) -> None:
         super().__init__()
         self.standardise = nn.BatchNorm1d(channels, affine=False)
         self.teams, self.dropout = teams, dropout
         self.project = nn.Linear(channels, teams * width)
-        self.attend = nn.Parameter((2 * torch.rand(teams, heads, width) - 1) / width**0.5)
+        self.attend = nn.Parameter((2 * torch.rand(teams, 1, width) - 1) / width**0.5)
 
     def forward(self, tokens: Tensor, areas: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.standardise(tokens.flatten(0, 1)).reshape(tokens.shape)
@@ -55,7 +55,7 @@ class LesionEncoder(nn.Module):
         attention, values = self.pooling(tokens.groups, tokens.areas)
         pooled, species = (attention @ values).flatten(2), self._species(tokens.summary)
         lengths = _lengths(pooled)
-        shares = (attention[..., None] * values[:, :, None]).permute(0, 3, 1, 2, 4).flatten(3) / lengths[:, None]
+        shares = (attention.transpose(2, 3) * values).transpose(1, 2) / lengths[:, None]
         spread = (tokens.members / tokens.areas[..., None]).transpose(1, 2)
         side = math.isqrt(spread.shape[1])
         patches = torch.cat([spread @ shares.flatten(2), (species[:, None] / side**2).expand(-1, side**2, -1)], dim=2)

@@ -127,7 +127,7 @@ class _Distillation(loop.Objective):
         width = int(network.num_features)  # type: ignore[arg-type]
         network.conv_head = network.classifier = nn.Identity()
         backbone = nn.Sequential(Normalise(), ConvTokens(network))
-        pooling = LesionPooling(width, TEAMS, heads=1, width=LESIONS // TEAMS, dropout=0.1)
+        pooling = LesionPooling(width, TEAMS, LESIONS // TEAMS, dropout=0.1)
         species = nn.Sequential(nn.BatchNorm1d(width, affine=False), nn.Linear(width, SPECIES))
         self.network = LesionEncoder(backbone, pooling, species, SPECIES_LENGTH)
         self.network.to(memory_format=torch.channels_last)
@@ -145,7 +145,7 @@ class _Distillation(loop.Objective):
     def forward(self, indices: Tensor) -> dict[str, Tensor]:
         if self.wanted is None:
             self.wanted = self._ask_teacher().to(indices.device)
-        views, targets = self.viewers[self.schedule.last_epoch * len(self.viewers) // self.recipe.steps](indices)
+        views, targets = self.viewers[self.step * len(self.viewers) // self.recipe.steps](indices)
         tokens = self.network.backbone(views.contiguous(memory_format=torch.channels_last))
         lesions, species = self.network.vectors(tokens.summary, tokens.groups, tokens.areas)
         naming, wanted = self.classes(lesions, targets), self.wanted[indices]
@@ -159,5 +159,4 @@ class _Distillation(loop.Objective):
         new = nn.ModuleList([self.network.pooling, self.network.species, self.classes]).parameters()
         pretrained = self.network.backbone.parameters()
         rates = [(pretrained, self.recipe.backbone_rate), (new, self.recipe.pooling_rate)]
-        optimiser, self.schedule = one_cycle(rates, steps)  # It counts the steps, also those before a kill.
-        return optimiser, self.schedule
+        return one_cycle(rates, steps)

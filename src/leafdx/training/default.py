@@ -103,7 +103,7 @@ class _Pooling(loop.Objective):
         self.recipe, self.bank, width = recipe, bank, LESIONS // recipe.teams
         labels, targets = np.unique([photo.label for photo in bank.photos], return_inverse=True)
         self.targets = nn.Buffer(torch.from_numpy(targets), persistent=False)
-        pooling = LesionPooling(channels, recipe.teams, heads=1, width=width, dropout=recipe.dropout)
+        pooling = LesionPooling(channels, recipe.teams, width, recipe.dropout)
         # What all leaves share would make any two look alike, so the class token is standardised.
         species = nn.BatchNorm1d(SPECIES, momentum=0.02, affine=False)
         self.network = LesionEncoder(nn.Identity(), pooling, species, SPECIES_LENGTH)
