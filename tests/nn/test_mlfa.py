@@ -9,6 +9,8 @@ from torch.nn import functional
 
 from leafdx.nn import MLFA
 
+LAYOUTS = [torch.contiguous_format, torch.channels_last]
+
 
 def equation_7(side):
     """The whole 2-D DCT as (h, w, i, j), straight from its definition."""
@@ -43,10 +45,11 @@ def random_case(seed):
 
 @pytest.mark.parametrize(("channels", "size", "side", "keep"), [(4, (48, 48), 16, 5), *map(random_case, range(12))])
 @pytest.mark.parametrize("training", [True, False])
-def test_outputs_and_gradients_match_the_literal_steps(channels, size, side, keep, training):
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_outputs_and_gradients_match_the_literal_steps(channels, size, side, keep, training, layout):
     torch.manual_seed(0)
     block = MLFA(channels, size, side, keep, reduction=2).double().train(training)
-    x = torch.randn(3, channels, *size, dtype=torch.float64, requires_grad=True)
+    x = torch.randn(3, channels, *size, dtype=torch.float64).to(memory_format=layout).requires_grad_()
     upstream = torch.randn_like(x)
     ours, theirs = block(x), literal(block, x)
     torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-5)
@@ -79,6 +82,11 @@ def test_a_photo_does_not_depend_on_its_batch_or_its_memory_layout():
     torch.manual_seed(0)
     block, x = MLFA(4, 32), torch.randn(5, 4, 32, 32)
     torch.testing.assert_close(block(x.contiguous(memory_format=torch.channels_last))[2:3], block(x[2:3]))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_output_has_the_layout_of_the_input(layout):
+    assert MLFA(4, 32)(torch.randn(2, 4, 32, 32).to(memory_format=layout)).is_contiguous(memory_format=layout)
 
 
 def test_it_drops_into_another_network_and_exports(tmp_path):

@@ -49,10 +49,11 @@ class MLFA(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         strips = self._strips(x)
-        weights = self._weights(strips).unsqueeze(-1).expand(-1, -1, -1, -1, self.patch_size).flatten(3)
+        lanes = self._lanes(strips)
+        weights = _interleaved(self._weights(strips).repeat_interleave(self.patch_size, dim=3), lanes)
         weigh = _Weigh.apply if self.training and x.device.type == "cpu" else _Weigh.forward
         weighed: Tensor = weigh(strips, weights)
-        return weighed.flatten(2, 3)[..., : self.shape[1], : self.shape[2]]
+        return _apart(weighed.flatten(2, 3), lanes)[..., : self.shape[1], : self.shape[2]]
 
     def low_frequencies(self, x: Tensor) -> Tensor:
         """The top-left P x P of each patch's DCT: (n, channels, rows, columns, P, P)."""
@@ -63,22 +64,41 @@ class MLFA(nn.Module):
         return self._weights(self._strips(x))
 
     def _strips(self, x: Tensor) -> Tensor:
-        """Each row of patches as one matrix, (n, channels, rows, patch_size, width), which needs no copy."""
+        """Each row of patches as one matrix, (n, channels / lanes, rows, patch_size, width x lanes).
+
+        The lanes are the channels that lie side by side in memory: all or one. So neither layout needs a copy, which
+        would take a third of the time that a CPU needs to train MLFAnet.
+        """
         if tuple(x.shape[1:]) != self.shape:
             raise ValueError(f"This MLFA takes (n, {', '.join(map(str, self.shape))}), not {tuple(x.shape)}.")
+        lanes = self.shape[0] if x.stride(1) == 1 and not torch.compiler.is_exporting() else 1  # ONNX has no layouts.
         below, beside = (-side % self.patch_size for side in self.shape[1:])
         if below or beside:
             x = functional.pad(x, (0, beside, 0, below), mode="replicate")
-        return torch.unflatten(x.contiguous(), 2, (self.grid[0], self.patch_size))
+        return torch.unflatten(_interleaved(x, lanes), 2, (self.grid[0], self.patch_size))
+
+    def _lanes(self, strips: Tensor) -> int:
+        return self.shape[0] // strips.shape[1]
 
     def _low_frequencies(self, strips: Tensor) -> Tensor:
-        down = torch.unflatten(self.basis @ strips, 4, (self.grid[1], self.patch_size))
-        return (down @ self.basis.T).transpose(3, 4)
+        down = torch.unflatten(self.basis @ strips, 4, (self.grid[1], self.patch_size, -1))
+        across = down.squeeze(6) @ self.basis.T if down.shape[6] == 1 else (self.basis @ down).squeeze(1).movedim(5, 1)
+        return across.transpose(3, 4)
 
     def _weights(self, strips: Tensor) -> Tensor:
         kernels = self.depthwise.unflatten(0, (-1, *self.grid))
         pooled = (self._low_frequencies(strips) * kernels).sum((4, 5))
         return torch.sigmoid(self.mlp(pooled.flatten(1))).reshape(pooled.shape)
+
+
+def _interleaved(x: Tensor, lanes: int) -> Tensor:
+    """From (n, channels, height, width) to (n, channels / lanes, height, width x lanes)."""
+    return x if lanes == 1 else x.movedim(1, 3).flatten(2).unsqueeze(1)
+
+
+def _apart(x: Tensor, lanes: int) -> Tensor:
+    """The inverse of `_interleaved`."""
+    return x if lanes == 1 else torch.unflatten(x.squeeze(1), 2, (-1, lanes)).movedim(3, 1)
 
 
 class _Weigh(torch.autograd.Function):
