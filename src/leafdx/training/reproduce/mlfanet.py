@@ -67,7 +67,7 @@ _STEP_SECONDS = {
     "VGG-13": (1.3, 4.5),
     "VGG-16": (1.3, 5.5),
     "VGG-19": (1.3, 6.5),
-    "DenseNet-121": (0.05, 1.7),
+    "DenseNet-121": (0.05, 2.9),
     "EfficientNet-b3": (0.05, 3.8),
     "ShuffleNet-v2": (0.02, 0.45),
     "MobileNet-v3": (0.02, 1.1),
