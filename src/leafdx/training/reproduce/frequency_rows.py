@@ -143,7 +143,13 @@ TABLES = (
     ),
     Table("2", "learned channels against ImageNet's", _e(13, _E7), FEW_SHOTS, _SHORT),
     Table("3", "how many channels", _e(14, 15, _E7, 16, 17, 18, 19), FEW_SHOTS, _SHORT),
-    Table("4", "the range that channels are chosen from", _e(_E7, 20, 21), FEW_SHOTS, _SHORT),
+    Table(
+        "4",
+        "the range that channels are chosen from",
+        _e(_E7, 20, 21),
+        FEW_SHOTS,
+        f"{_SHORT} Ranges that give the same 24 channels share one network, and so have the same figures.",
+    ),
     Table("5", "the block size", _e(22, 23, 24, _E7, 25, 26, 27, 28, 29), FEW_SHOTS, _SHORT),
     Table(
         "6",
