@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from PIL import Image
@@ -91,18 +92,31 @@ def test_inverse_energy_and_independence_from_the_batch(seed):
     torch.testing.assert_close(transform(rgb[1:2]), cubes[1:2])
 
 
-@pytest.mark.parametrize("channels", [[0, 5, 64, 130], [7, 3], [191], [70]])
-def test_a_selection_is_those_channels_of_the_whole(channels):
-    rgb = photos(2, 32, 24)
-    torch.testing.assert_close(BlockDCT(8, channels)(rgb), BlockDCT()(rgb)[:, sorted(channels)])
+@pytest.mark.parametrize(
+    ("block", "channels"),
+    [(8, [0, 5, 64, 130]), (8, [7, 3]), (8, [191]), (8, [70]), (16, [0, 9, 256, 600]), (16, [7, 3]), (16, [767])],
+)
+def test_a_selection_is_those_channels_of_the_whole(block, channels):
+    rgb = photos(2, 4 * block, 3 * block)
+    torch.testing.assert_close(BlockDCT(block, channels)(rgb), BlockDCT(block)(rgb)[:, sorted(channels)])
 
 
-def test_gradients_are_right_and_autocast_loses_nothing():
-    assert torch.autograd.gradcheck(BlockDCT(4, [0, 2, 17, 40]).double(), photos(1, 8, 4).double().requires_grad_())
-    rgb = photos(1, 16, 16)
+@pytest.mark.parametrize("block", [4, 16])
+def test_gradients_are_right_and_autocast_loses_nothing(block):
+    rgb, transform = photos(1, 2 * block, block), BlockDCT(block, [0, 2, block**2 + 1, 2 * block**2 + 8])
     with torch.autocast("cpu", torch.bfloat16):
-        mixed = BlockDCT()(rgb)
-    assert torch.equal(mixed, BlockDCT()(rgb))
+        mixed = transform(rgb)
+    assert torch.equal(mixed, transform(rgb))
+    assert torch.autograd.gradcheck(transform.double(), rgb.double().requires_grad_(), fast_mode=True)
+
+
+@pytest.mark.parametrize("block", [8, 16])
+def test_onnx_gives_scipys_channels_for_any_batch(block, tmp_path):
+    rgb, channels = photos(3, 2 * block, 3 * block), [0, 4, block**2 + 2, 3 * block**2 - 1]
+    transform, file = BlockDCT(block, channels).eval(), tmp_path / "dct.onnx"
+    torch.onnx.export(transform, (rgb[:2],), file, input_names=["rgb"], dynamic_shapes=[{0: "n"}])
+    (cubes,) = onnxruntime.InferenceSession(file).run(None, {"rgb": rgb.numpy()})
+    np.testing.assert_allclose(cubes, [with_scipy(photo, block)[channels] for photo in rgb], atol=5e-5)
 
 
 @pytest.mark.parametrize(

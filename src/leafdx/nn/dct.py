@@ -13,6 +13,7 @@ BLOCK_SIZES = range(4, 33)
 # JPEG's full-range YCbCr, with every plane centred on zero.
 _TO_YCBCR = ((0.299, 0.587, 0.114), (-0.168736, -0.331264, 0.5), (0.5, -0.418688, -0.081312))
 _MID_GREY = 128 / 255
+_LARGE_BLOCK = 16
 
 
 def dct_basis(size: int, keep: int | None = None) -> Tensor:
@@ -47,10 +48,6 @@ class BlockDCT(nn.Module):
     is repeated over them. Given `channels`, it computes only those, in ascending order.
     """
 
-    luma: Tensor
-    chroma: Tensor
-    level_shift: Tensor
-
     def __init__(self, block_size: int = 8, channels: Sequence[int] | None = None) -> None:
         super().__init__()
         if block_size not in BLOCK_SIZES:
@@ -61,15 +58,11 @@ class BlockDCT(nn.Module):
         if not self.channels or len(set(self.channels) & set(range(3 * area))) != len(self.channels):
             raise ValueError(f"Channels are distinct numbers from 0 to {3 * area - 1}, not {list(self.channels)}.")
 
-        # Every step is linear, so each channel is one strided convolution of the RGB photo.
-        numbers = torch.tensor(self.channels)
-        down, across = dct_basis(block_size)[torch.tensor(zigzag(block_size))[numbers % area]].unbind(1)
-        kernels = torch.einsum("kc,ky,kx->kcyx", torch.tensor(_TO_YCBCR)[numbers // area], down, across)
-        is_luma = numbers < area
-        halving = kernels[~is_luma].repeat_interleave(2, 2).repeat_interleave(2, 3) / 4
-        self.register_buffer("luma", kernels[is_luma], persistent=False)
-        self.register_buffer("chroma", halving, persistent=False)
-        self.register_buffer("level_shift", (numbers[is_luma] == 0) * -_MID_GREY * block_size, persistent=False)
+        luma = [channel for channel in self.channels if channel < area]
+        chroma = self.channels[len(luma) :]
+        basis, cube = dct_basis(block_size), _Cube if block_size < _LARGE_BLOCK else _SeparableCube
+        self.luma = cube(luma, basis) if luma else None
+        self.chroma = cube(chroma, basis.repeat_interleave(2, 1) / 2) if chroma else None
 
     @property
     def out_channels(self) -> int:
@@ -84,15 +77,67 @@ class BlockDCT(nn.Module):
             raise ValueError(f"A block of {block} px does not divide a photo of {height} x {width} px.")
         # High frequencies are small differences of large values, which half precision would round away.
         with torch.autocast(rgb.device.type, enabled=False):
-            rgb = rgb.to(self.luma.dtype)
-            cubes = [F.conv2d(rgb, self.luma, self.level_shift, stride=block)] if len(self.luma) else []
-            if len(self.chroma):
+            cubes = [self.luma(rgb)] if self.luma else []
+            if self.chroma:
                 # As in JPEG, the edge is repeated to fill the last chroma block.
                 below, right = height % (2 * block), width % (2 * block)
                 whole = F.pad(rgb, (0, right, 0, below), mode="replicate") if below or right else rgb
-                upsampled = F.interpolate(F.conv2d(whole, self.chroma, stride=2 * block), scale_factor=2.0)
+                upsampled = F.interpolate(self.chroma(whole), scale_factor=2.0)
                 cubes.append(upsampled[:, :, : height // block, : width // block])
             return torch.cat(cubes, dim=1)
 
     def extra_repr(self) -> str:
         return f"block_size={self.block_size}, channels={self.out_channels}"
+
+
+class _Cube(nn.Module):
+    """Some channels of each block. A row of `basis` has one weight for each pixel along the block's side.
+
+    Every step is linear, so each channel is one strided convolution of the RGB photo.
+    """
+
+    kernels: Tensor
+    level_shift: Tensor
+
+    def __init__(self, channels: Sequence[int], basis: Tensor) -> None:
+        super().__init__()
+        planes, cells, level_shift = _parts(channels, len(basis))
+        kernels = torch.einsum("kc,ky,kx->kcyx", torch.tensor(_TO_YCBCR)[planes], *basis[cells].unbind(1))
+        self.register_buffer("kernels", kernels, persistent=False)
+        self.register_buffer("level_shift", level_shift, persistent=False)
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        return F.conv2d(rgb.to(self.kernels.dtype), self.kernels, self.level_shift, stride=self.kernels.shape[-1])
+
+
+class _SeparableCube(nn.Module):
+    """The same by colour, rows and then columns, whose work for a pixel grows with a block's side, not its area."""
+
+    colours: Tensor
+    basis: Tensor
+    chosen: Tensor
+    level_shift: Tensor
+
+    def __init__(self, channels: Sequence[int], basis: Tensor) -> None:
+        super().__init__()
+        block = len(basis)
+        planes, cells, level_shift = _parts(channels, block)
+        used, planes = planes.unique(return_inverse=True)
+        self.register_buffer("colours", torch.tensor(_TO_YCBCR)[used], persistent=False)
+        self.register_buffer("basis", basis, persistent=False)
+        self.register_buffer("chosen", (planes * block + cells[:, 0]) * block + cells[:, 1], persistent=False)
+        self.register_buffer("level_shift", level_shift, persistent=False)
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        side = self.basis.shape[1]
+        planes = self.colours @ rgb.to(self.basis.dtype).flatten(2)
+        down = self.basis @ torch.unflatten(planes, 2, (-1, side, rgb.shape[3]))
+        spectra = torch.unflatten(down, 4, (-1, side)) @ self.basis.T
+        cube = spectra.permute(0, 2, 4, 1, 3, 5).flatten(3)[..., self.chosen] + self.level_shift
+        return cube.permute(0, 3, 1, 2)
+
+
+def _parts(channels: Sequence[int], block: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each channel's plane, the (row, column) of its frequency, and what JPEG's level shift adds to it."""
+    numbers = torch.tensor(channels)
+    return numbers // block**2, torch.tensor(zigzag(block))[numbers % block**2], (numbers == 0) * -_MID_GREY * block
