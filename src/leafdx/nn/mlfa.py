@@ -82,8 +82,9 @@ class MLFA(nn.Module):
 
     def _low_frequencies(self, strips: Tensor) -> Tensor:
         down = torch.unflatten(self.basis @ strips, 4, (self.grid[1], self.patch_size, -1))
-        across = down.squeeze(6) @ self.basis.T if down.shape[6] == 1 else (self.basis @ down).squeeze(1).movedim(5, 1)
-        return across.transpose(3, 4)
+        if self._lanes(strips) == 1:
+            return (down.squeeze(6) @ self.basis.T).transpose(3, 4)
+        return (self.basis @ down).squeeze(1).movedim(5, 1).transpose(3, 4)
 
     def _weights(self, strips: Tensor) -> Tensor:
         kernels = self.depthwise.unflatten(0, (-1, *self.grid))
