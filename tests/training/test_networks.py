@@ -57,6 +57,16 @@ def test_any_network_becomes_an_embedding_in_training_too(name, width, has_patch
         torch.testing.assert_close(answers[1].mean((1, 2)), answers[0])
 
 
+@pytest.mark.parametrize(("size", "side"), [(32, 1), (95, 2)])
+def test_a_small_vggs_first_dense_layer_has_one_weight_for_each_value_of_its_map(size, side):
+    network = build("VGG-11", size).network
+    maps, dense = network.forward_features(torch.rand(2, 3, size, size)), network.pre_logits
+    assert maps.shape[1:] == dense.fc1.weight.shape[1:] == (512, side, side)
+    hidden = torch.relu(maps.flatten(1) @ dense.fc1.weight.flatten(1).T + dense.fc1.bias)
+    expected = torch.relu(hidden @ dense.fc2.weight.flatten(1).T + dense.fc2.bias)
+    torch.testing.assert_close(network.forward_head(maps), expected)
+
+
 def test_timms_weights_give_timms_embedding(tmp_path):
     original, rgb = timm.create_model("test_resnet").eval(), torch.rand(2, 3, 64, 64)
     save_file(original.state_dict(), tmp_path / "w.safetensors")

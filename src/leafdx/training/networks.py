@@ -31,6 +31,7 @@ PAPER_NETWORKS = {
     "MobileNet-v3": "mobilenetv3_large_100",
 }
 
+_VGG_STRIDE = 32
 _MISFITS = (RuntimeError, ValueError, AssertionError, TypeError, KeyError, IndexError, ZeroDivisionError)
 _BAD_FILES = (SafetensorError, pickle.UnpicklingError, EOFError)
 
@@ -107,6 +108,8 @@ def build(name: str, size: int, weights: Path | None = None) -> Backbone:
             network = _torchvision(name.removeprefix(TORCHVISION), weights)
         return Backbone(network, size, pretrained=weights is not None)
     network = timm_network(name, size, weights)
+    if isinstance(network, timm.models.VGG) and not weights:
+        _fit_dense_layer(network.pre_logits, size // _VGG_STRIDE)
     settings: Any = network.pretrained_cfg
     return Backbone(network, size, settings["mean"], settings["std"], pretrained=weights is not None)
 
@@ -144,6 +147,15 @@ def hub_weights(name: str, revision: str | None = None) -> tuple[Path, str]:
             "file with --weights."
         ) from error
     return file, f"{repository}@{file.parent.name}"
+
+
+def _fit_dense_layer(dense: timm.models.vgg.ConvMlp, side: int) -> None:
+    """timm enlarges a VGG's small map to 7 x 7, which would train 100 million weights on copies of a few values."""
+    if 0 < side < dense.input_kernel_size:
+        dense.input_kernel_size = side
+        dense.fc1.kernel_size = (side, side)
+        dense.fc1.weight = nn.Parameter(dense.fc1.weight.new_empty(*dense.fc1.weight.shape[:2], side, side))
+        nn.init.kaiming_normal_(dense.fc1.weight, mode="fan_out", nonlinearity="relu")
 
 
 def _torchvision(name: str, weights: Path | None) -> nn.Module:
