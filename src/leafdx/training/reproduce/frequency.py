@@ -63,6 +63,7 @@ BUDGETS: dict[Budget, Allowance] = {
 
 # On two cores with bf16: seconds a photo for ResNet12 at width 64 on 32 x 32 maps, and more for each input channel.
 _SECONDS_A_PHOTO, _SECONDS_A_CHANNEL = 0.0055, 0.00002
+_SECONDS_A_PIXEL = 2e-8  # to cut a view and take its DCT
 
 
 def protocol(budget: Budget) -> Sequence[str]:
@@ -114,10 +115,11 @@ def minutes(row: Experiment, budget: Budget) -> dict[str, float]:
         return scoring
     recipe = recipe_of(row, budget)
     every = 3 * recipe.block_size**2
-    scale = (recipe.size / recipe.block_size / 32) ** 2 * (recipe.width / 64) ** 2 / 60
+    scale = (recipe.size / recipe.block_size / 32) ** 2 * (recipe.width / 64) ** 2
 
     def cost(photos: int, channels: int) -> float:
-        return photos * (_SECONDS_A_PHOTO + channels * _SECONDS_A_CHANNEL) * scale
+        network = (_SECONDS_A_PHOTO + channels * _SECONDS_A_CHANNEL) * scale
+        return photos * (network + recipe.size**2 * _SECONDS_A_PIXEL) / 60
 
     episode = recipe.ways * (recipe.shots + recipe.queries) * len(recipe.domains)
     pieces = {f"episodes {row.setting} {recipe}": cost(recipe.episodes * episode, recipe.top)}
