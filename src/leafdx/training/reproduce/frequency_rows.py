@@ -150,7 +150,14 @@ TABLES = (
         FEW_SHOTS,
         f"{_SHORT} Ranges that give the same 24 channels share one network, and so have the same figures.",
     ),
-    Table("5", "the block size", _e(22, 23, 24, _E7, 25, 26, 27, 28, 29), FEW_SHOTS, _SHORT),
+    Table(
+        "5",
+        "the block size",
+        _e(22, 23, 24, _E7, 25, 26, 27, 28, 29),
+        FEW_SHOTS,
+        f"{_SHORT} The view grows with the block, so blocks of 16 see PlantVillage's 256 px enlarged. Many of their "
+        "channels then hold little but rounding, and e29 is given all of them at equal variance.",
+    ),
     Table(
         "6",
         "the steps of the calibrator",
