@@ -45,8 +45,8 @@ BUDGETS: dict[Budget, Allowance] = {
     "cpu": Allowance(
         {
             "compared": replace(_CPU, size=128, epochs=24),
-            "full": replace(_CPU, epochs=50),
-            "depth": replace(_CPU, size=64, epochs=10),
+            "full": replace(_CPU, epochs=12),
+            "depth": replace(_CPU, size=64, epochs=4, epoch_steps=200),
         },
         None,
         100,
@@ -63,10 +63,10 @@ _STEP_SECONDS = {
     "ResNet-50": (0.15, 2.4),
     "ResNet-101": (0.3, 3.7),
     "ResNet-152": (0.45, 5.2),
-    "VGG-11": (1.3, 3.0),
-    "VGG-13": (1.3, 4.5),
-    "VGG-16": (1.3, 5.5),
-    "VGG-19": (1.3, 6.5),
+    "VGG-11": (0.25, 4.0),
+    "VGG-13": (0.25, 5.5),
+    "VGG-16": (0.25, 6.5),
+    "VGG-19": (0.25, 7.5),
     "DenseNet-121": (0.05, 2.9),
     "EfficientNet-b3": (0.05, 3.8),
     "ShuffleNet-v2": (0.02, 0.45),
@@ -95,7 +95,8 @@ def protocol(budget: Budget) -> Sequence[str]:
         "photos a severity, the same for every network.",
         "Photos are corrupted and rebuilt at 224 px. A smaller network then gets them resized, which softens noise and "
         "blur, so its figures compare with its own table and not with the paper's.",
-        "The VGGs have batch norm. ShuffleNet-v2 is the 1.0x, and MobileNet-v3 the large one.",
+        "The VGGs have batch norm, and a first dense layer that fits their last map. ShuffleNet-v2 is the 1.0x, and "
+        "MobileNet-v3 the large one.",
     ]
 
 
