@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import timm
 import torch
@@ -152,10 +152,10 @@ def hub_weights(name: str, revision: str | None = None) -> tuple[Path, str]:
 def _fit_dense_layer(dense: timm.models.vgg.ConvMlp, side: int) -> None:
     """timm enlarges a VGG's small map to 7 x 7, which would train 100 million weights on copies of a few values."""
     if 0 < side < dense.input_kernel_size:
-        dense.input_kernel_size = side
-        dense.fc1.kernel_size = (side, side)
-        dense.fc1.weight = nn.Parameter(dense.fc1.weight.new_empty(*dense.fc1.weight.shape[:2], side, side))
-        nn.init.kaiming_normal_(dense.fc1.weight, mode="fan_out", nonlinearity="relu")
+        first = cast(nn.Conv2d, dense.fc1)
+        dense.input_kernel_size, first.kernel_size = side, (side, side)
+        first.weight = nn.Parameter(torch.empty(first.out_channels, first.in_channels, side, side))
+        nn.init.kaiming_normal_(first.weight, mode="fan_out", nonlinearity="relu")
 
 
 def _torchvision(name: str, weights: Path | None) -> nn.Module:
