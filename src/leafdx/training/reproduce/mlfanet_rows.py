@@ -137,7 +137,15 @@ TABLES = [
     Table("full", "At the paper's 224 px", _names(*_FULL_SIZE), [*_OVERALL, *GROUPS, *_BANDS]),
     Table("ablations", "Other attention, and other P", ["mlfanet", *_names(*_ABLATIONS)], [*_OVERALL, *GROUPS]),
     Table("6", "Low frequencies alone, without MLFA", ["full-plain"], ["clean", *_TABLE_6]),
-    Table("3", "Depth and low frequencies", _names(*_DEPTHS), _TABLE_3, "`gap K` is `clean` minus `LFR K`."),
+    Table(
+        "3",
+        "Depth and low frequencies",
+        _names(*_DEPTHS),
+        _TABLE_3,
+        "`gap K` is `clean` minus `LFR K`. A network that sees fewer pixels has fewer frequencies to lose: at 64 px, "
+        "LFR 28 keeps 28 of 64 a side, and not 28 of 224. Read a gap beside `clean`, since a network that a "
+        "short schedule leaves half trained has less to lose.",
+    ),
 ]
 
 CLAIMS = [
