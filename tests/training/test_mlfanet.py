@@ -81,6 +81,14 @@ def test_the_weights_figure_shows_what_mlfa_multiplies_by(trained, leaf):
     assert shown.item() == pytest.approx(ratios.mean().item(), abs=1e-4)
 
 
+def test_equal_weights_get_one_colour_in_both_panels():
+    backbone = MLFANetRecipe().build(32)
+    torch.nn.init.zeros_(backbone.network.attention.depthwise)
+    figure = mlfanet_figures.patch_weights(backbone, np.zeros((32, 32, 3), np.uint8))
+    clean, noisy = (figure.axes[panel].images[0].to_rgba(0.5) for panel in (1, 3))
+    assert clean == noisy
+
+
 def test_the_nine_tomato_classes(tmp_path):
     labels = [
         *(f"Tomato___{letter}" for letter in "abcdefghi"),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from scipy.fft import dctn, fft2
 
@@ -54,9 +55,10 @@ def patch_weights(backbone: Backbone, leaf: Pixels, severity: int = 3, seed: int
     leaves = {"clean": leaf, "noisy": corrupt(leaf, "gaussian_noise", severity, [seed])}
     weights = _weights(backbone, np.stack([read_photo(one, backbone.size).pixels for one in leaves.values()]))
     figure, (axes,) = panels(1, 4, side=2.2)
+    scale = Normalize(weights.min(), weights.max())  # Shared, because the colour bar widens it if all are equal.
     for number, (name, one) in enumerate(leaves.items()):
         show(axes[2 * number], name, one)
-        image = show(axes[2 * number + 1], f"weights, {name}", weights[number], vmin=weights.min(), vmax=weights.max())
+        image = show(axes[2 * number + 1], f"weights, {name}", weights[number], norm=scale)
     figure.colorbar(image, ax=axes, label="mean weight", shrink=0.8)
     return figure
 
