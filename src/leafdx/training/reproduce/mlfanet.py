@@ -149,6 +149,7 @@ def plots(results: Results, bench: Bench) -> Iterator[tuple[str, str, Figure | N
         if row.design == MLFANetRecipe() and results.seeds(row.name):
             found = trained_classifier(MLFANetRecipe(), *_training(row.scale, bench))
             caption = f"The weight that the MLFA of `{row.name}` gives each patch, averaged over the channels."
+            caption += " A flat 0.5 means that the leaf fires none of its hidden units."
             plot = mlfanet_figures.patch_weights(found.backbone, leaf) if found else None
             yield f"weights-{row.scale}", caption, plot
 
