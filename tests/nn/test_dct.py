@@ -101,13 +101,18 @@ def test_a_selection_is_those_channels_of_the_whole(block, channels):
     torch.testing.assert_close(BlockDCT(block, channels)(rgb), BlockDCT(block)(rgb)[:, sorted(channels)])
 
 
-@pytest.mark.parametrize("block", [4, 16])
-def test_gradients_are_right_and_autocast_loses_nothing(block):
-    rgb, transform = photos(1, 2 * block, block), BlockDCT(block, [0, 2, block**2 + 1, 2 * block**2 + 8])
+@pytest.mark.parametrize(("block", "channels"), [(4, [0, 2, 17, 40]), (16, [0, 2, 257, 520])])
+def test_gradients_are_right(block, channels):
+    rgb = photos(1, 2 * block, block).double().requires_grad_()
+    assert torch.autograd.gradcheck(BlockDCT(block, channels).double(), rgb)
+
+
+@pytest.mark.parametrize("block", [8, 16])
+def test_autocast_loses_nothing(block):
+    rgb = photos(1, 2 * block, 2 * block)
     with torch.autocast("cpu", torch.bfloat16):
-        mixed = transform(rgb)
-    assert torch.equal(mixed, transform(rgb))
-    assert torch.autograd.gradcheck(transform.double(), rgb.double().requires_grad_(), fast_mode=True)
+        mixed = BlockDCT(block)(rgb)
+    assert torch.equal(mixed, BlockDCT(block)(rgb))
 
 
 @pytest.mark.parametrize("block", [8, 16])
