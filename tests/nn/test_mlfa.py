@@ -7,7 +7,7 @@ import torch
 from scipy.fft import dctn
 from torch.nn import functional
 
-from leafdx.nn import MLFA
+from leafdx.nn import MLFA, mlfa_parameter_groups
 
 LAYOUTS = [torch.contiguous_format, torch.channels_last]
 
@@ -96,6 +96,14 @@ def test_it_drops_into_another_network_and_exports(tmp_path):
     torch.onnx.export(network, (x[:2],), tmp_path / "n.onnx", input_names=["x"], dynamic_shapes=[{0: "n"}])
     (answer,) = onnxruntime.InferenceSession(tmp_path / "n.onnx").run(None, {"x": x.numpy()})
     np.testing.assert_allclose(answer, network(x).detach(), atol=1e-5)
+
+
+def test_each_parameter_is_in_one_group_and_only_first_dense_layers_are_slowed():
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 1), MLFA(8, 32, 8), torch.nn.Sequential(MLFA(8, 32, 32)))
+    groups = torch.optim.AdamW(mlfa_parameter_groups(network, 0.008)).param_groups
+    names = {parameter: name for name, parameter in network.named_parameters()}
+    rates = {names[parameter]: group["lr"] for group in groups for parameter in group["params"]}
+    assert rates == dict.fromkeys(names.values(), 0.008) | {"1.mlp.0.weight": 0.001}
 
 
 def test_a_wrong_shape_names_both():

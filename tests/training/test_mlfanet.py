@@ -72,6 +72,15 @@ def test_the_rate_decays_exponentially(leaf_data, tmp_path):
     assert rates == pytest.approx([0.01, 0.005, 0.0025, 0.00125])
 
 
+def test_training_leaves_most_of_mlfas_hidden_units_firing(leaf_data, tmp_path):
+    recipe = MLFANetRecipe(frequencies=1, patch_size=4)  # 2,048 inputs at 64 px: more than at 224 px by default.
+    photos, schedule = load_dataset(leaf_data).for_fitting(), replace(SCHEDULE, size=64, epochs=1, epoch_steps=30)
+    classifier, hidden = fit_classifier(recipe, photos, schedule, Run(tmp_path)), []
+    classifier.backbone.network.attention.mlp[1].register_forward_hook(lambda *call: hidden.append(call[2]))
+    classifier(as_rgb(torch.from_numpy(np.stack([read_photo(photo.file, 64).pixels for photo in photos]))))
+    assert (hidden[0] > 0).any(0).float().mean() > 0.75
+
+
 def test_the_weights_figure_shows_what_mlfa_multiplies_by(trained, leaf):
     backbone, pixels = trained[1].backbone, np.asarray(leaf("Tomato___Early_blight", 0, 32))
     with torch.no_grad():

@@ -2,7 +2,7 @@
 
 from leafdx.nn.calibrator import GaussianCalibrator
 from leafdx.nn.dct import BlockDCT, dct_basis
-from leafdx.nn.mlfa import MLFA
+from leafdx.nn.mlfa import MLFA, mlfa_parameter_groups
 from leafdx.nn.mlfanet import MLFANet
 from leafdx.nn.resnet12 import ResNet12
 from leafdx.nn.selector import IMAGENET_CHANNELS, ChannelNorm, FrequencySelector, channel_range
@@ -18,4 +18,5 @@ __all__ = [
     "ResNet12",
     "channel_range",
     "dct_basis",
+    "mlfa_parameter_groups",
 ]

@@ -10,6 +10,7 @@ from leafdx.nn.dct import dct_basis
 
 # With one or two hidden units, the ReLU often shuts them all, and the attention never learns.
 FEWEST_HIDDEN_UNITS = 8
+_INPUTS_AT_FULL_RATE = 16
 
 
 class MLFA(nn.Module):
@@ -17,7 +18,7 @@ class MLFA(nn.Module):
 
     Maps (n, channels, height, width) to the same shape. `size` is the map's side, or its (height, width): each patch
     has weights of its own, so it is fixed. `frequencies` is the paper's P. Where `patch_size` does not divide a side,
-    the last patches are filled by repeating the edge.
+    the last patches are filled by repeating the edge. To train it with Adam, see `mlfa_parameter_groups`.
     """
 
     basis: Tensor
@@ -90,6 +91,18 @@ class MLFA(nn.Module):
         kernels = self.depthwise.unflatten(0, (-1, *self.grid))
         pooled = (self._low_frequencies(strips) * kernels).sum((4, 5))
         return torch.sigmoid(self.mlp(pooled.flatten(1))).reshape(pooled.shape)
+
+
+def mlfa_parameter_groups(network: nn.Module, rate: float) -> list[dict[str, Any]]:
+    """Groups for Adam or AdamW: `network` at `rate`, then the first dense layer of each MLFA in it at a lower one.
+
+    Adam moves every weight by about the rate, and that layer's inputs keep their signs from photo to photo. So the
+    moves add up over its inputs, and at the full rate a few steps shut most hidden units for good.
+    """
+    firsts = [block.get_parameter("mlp.0.weight") for block in network.modules() if isinstance(block, MLFA)]
+    slowed = {weight: rate * min(1, _INPUTS_AT_FULL_RATE / weight.shape[1]) for weight in firsts}
+    rest = [parameter for parameter in network.parameters() if parameter not in slowed]
+    return [{"params": rest, "lr": rate}, *({"params": [weight], "lr": lower} for weight, lower in slowed.items())]
 
 
 def _interleaved(x: Tensor, lanes: int) -> Tensor:

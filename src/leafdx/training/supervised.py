@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 
 from leafdx.errors import DataError, UsageError
 from leafdx.model import Card, Linear, Model, assemble
+from leafdx.nn.mlfa import mlfa_parameter_groups
 from leafdx.photos import LabelledPhoto, is_not_a_leaf
 from leafdx.training import loop
 from leafdx.training.bank import PhotoBank, as_rgb
@@ -87,9 +88,9 @@ def class_labels(photos: Sequence[LabelledPhoto]) -> list[str]:
 
 def fit_classifier(design: Design, photos: Sequence[LabelledPhoto], schedule: Schedule, run: Run) -> Classifier:
     """Train, or go on training, and keep the epoch that is best on validation. The result is on the CPU."""
-    if finished := trained_classifier(design, photos, schedule, run):
+    classifier, stage = _untrained(design, photos, schedule)
+    if finished := _finished(classifier, stage, run):
         return finished
-    classifier = _untrained(design, photos, schedule)
     fitting, validation = _sides(photos, schedule)
     # A crop of a larger photo is not blurred by being enlarged.
     stored = round(schedule.size * 8 / 7) if schedule.augment else schedule.size
@@ -102,7 +103,7 @@ def fit_classifier(design: Design, photos: Sequence[LabelledPhoto], schedule: Sc
         _CrossEntropy(classifier, bank, held_out, schedule),
         balanced(bank.targets, schedule.batch),
         run,
-        _stage(design, photos, schedule),
+        stage,
         steps=schedule.epochs * epoch_steps,
         epoch_steps=epoch_steps,
         seed=schedule.seed,
@@ -115,26 +116,27 @@ def trained_classifier(
     design: Design, photos: Sequence[LabelledPhoto], schedule: Schedule, run: Run
 ) -> Classifier | None:
     """What `fit_classifier` gave, if it has finished in this run's folder."""
-    checkpoint = Checkpoint.read(loop.checkpoint_file(run, _stage(design, photos, schedule)))
+    return _finished(*_untrained(design, photos, schedule), run)
+
+
+def _finished(classifier: Classifier, stage: str, run: Run) -> Classifier | None:
+    checkpoint = Checkpoint.read(loop.checkpoint_file(run, stage))
     if not checkpoint.finished:
         return None
-    classifier = _untrained(design, photos, schedule)
     nn.ModuleDict({"classifier": classifier}).load_state_dict(checkpoint.weights, strict=False)
     classifier.curves = checkpoint.curves
     return classifier.eval()
 
 
-def _untrained(design: Design, photos: Sequence[LabelledPhoto], schedule: Schedule) -> Classifier:
+def _untrained(design: Design, photos: Sequence[LabelledPhoto], schedule: Schedule) -> tuple[Classifier, str]:
+    """The classifier to start from, and the name of its checkpoint."""
     labels = class_labels(photos)
     torch.manual_seed(schedule.seed)
     classifier = Classifier(design.build(schedule.size), labels)
     if all(tensor.ndim != 5 for tensor in classifier.state_dict().values()):
         classifier.to(memory_format=torch.channels_last)
-    return classifier
-
-
-def _stage(design: Design, photos: Sequence[LabelledPhoto], schedule: Schedule) -> str:
-    return stage_name("classifier", (design, schedule), photos)
+    lower_rates = [group["lr"] for group in mlfa_parameter_groups(classifier, schedule.learning_rate)[1:]]
+    return classifier, stage_name("classifier", (design, schedule, *lower_rates), photos)
 
 
 def _sides(photos: Sequence[LabelledPhoto], schedule: Schedule) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
@@ -176,10 +178,8 @@ class _CrossEntropy(loop.Objective):
         schedule, warm_up = self.schedule, max(1.0, WARM_UP_SHARE * steps)
         backbone, dense = self.classifier.backbone, self.classifier.dense
         dense_rate = schedule.learning_rate * (NEW_LAYER_BOOST if backbone.pretrained else 1)
-        groups: list[dict[str, Any]] = [
-            {"params": backbone.parameters()},
-            {"params": dense.parameters(), "lr": dense_rate},
-        ]
+        groups = mlfa_parameter_groups(backbone, schedule.learning_rate)
+        groups.append({"params": dense.parameters(), "lr": dense_rate})
         optimiser = AdamW(groups, schedule.learning_rate, weight_decay=schedule.weight_decay)
         return optimiser, LambdaLR(
             optimiser, lambda step: min(1, (step + 1) / warm_up) * schedule.decay ** (step / steps)
