@@ -4,11 +4,14 @@ import pickle
 import subprocess
 import sys
 from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from huggingface_hub import hf_hub_download
 from onnx import numpy_helper
 from safetensors.numpy import save
 
@@ -59,6 +62,23 @@ def test_no_network_and_no_cache_says_just_that(hub, monkeypatch):
     unplug(monkeypatch)
     with pytest.raises(leafdx.ModelError, match="No network, and no cached copy of a/b"):
         hub[0]().run(PIXELS)
+
+
+@pytest.mark.parametrize(("status", "timeout"), [(401, 10), (403, 10), (404, 2 * 10**9)])
+def test_the_hubs_refusal_is_named_however_long_the_timeout(status, timeout, tmp_path, monkeypatch):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(status)
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", timeout)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        download = partial(hf_hub_download, endpoint=f"http://127.0.0.1:{server.server_port}", cache_dir=tmp_path)
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+        with pytest.raises(leafdx.ModelError, match=f"^HTTP {status} from the hub, and no cached copy of a/b"):
+            HubTensors("a/b", "c0ffee", "w.safetensors", "0" * 64).fetch()
+        server.shutdown()
 
 
 def test_a_downloaded_folder_works_offline_and_mends_itself(hub, tmp_path, monkeypatch):

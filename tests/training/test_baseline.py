@@ -10,7 +10,7 @@ import leafdx
 from leafdx.cli.app import main
 from leafdx.errors import ModelError
 from leafdx.photos import load_dataset
-from leafdx.training import baseline, networks
+from leafdx.training import baseline
 from leafdx.training.bank import as_rgb
 from leafdx.training.networks import Backbone, build
 from leafdx.training.run import Run
@@ -27,12 +27,12 @@ def hub(tmp_path, monkeypatch):
     torch.manual_seed(5)
     save_file(timm.create_model("test_resnet").state_dict(), file)
 
-    def download(repository, filename, revision, token):
+    def download(repository, filename, revision, token, force_download):
         if repository != "timm/test_resnet.r160_in1k" or revision not in (None, "abc123"):
             raise LocalEntryNotFoundError("offline")
         return str(file)
 
-    monkeypatch.setattr(networks, "hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     return file
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from leafdx.errors import ModelError
 
 CACHE_VARIABLE = "LEAFDX_CACHE"
+_LONGEST_WAIT = 24 * 3600
 
 
 def cache_folder() -> Path:
@@ -16,6 +17,15 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("leafdx", appauthor=False)
+
+
+def hub_file(repository: str, file: str, revision: str | None, again: bool = False) -> Path:
+    """The file from the hub's own cache or from the hub, with no token sent."""
+    from huggingface_hub import constants, hf_hub_download
+
+    # A huge HF_HUB_ETAG_TIMEOUT means "keep waiting", but httpcore2 2.19 fails to connect with one over 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
+    return Path(hf_hub_download(repository, file, revision=revision, token=False, force_download=again))
 
 
 @dataclass(frozen=True)
@@ -51,16 +61,17 @@ class HubTensors:
             return hashlib.file_digest(stream, "sha256").hexdigest() == self.sha256
 
     def _download(self, again: bool) -> Path:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub.errors import HfHubHTTPError
 
         try:
-            return Path(
-                hf_hub_download(self.repository, self.file, revision=self.revision, token=False, force_download=again)
-            )
+            return hub_file(self.repository, self.file, self.revision, again)
         except Exception as error:  # The hub's client raises those of whichever HTTP library it uses.
             if isinstance(error, OSError) and error.errno:
                 raise
+            refusal = next((one for one in (error, error.__cause__) if isinstance(one, HfHubHTTPError)), None)
+            trouble = f"HTTP {refusal.response.status_code} from the hub" if refusal else "No network"
+            retry = "Retry later" if refusal else "Connect and retry"
             raise ModelError(
-                f"No network, and no cached copy of {self.repository}, which this model needs once. Connect and retry, "
+                f"{trouble}, and no cached copy of {self.repository}, which this model needs once. {retry}, "
                 f"or run 'leafdx download --to DIR' on another machine and set {CACHE_VARIABLE} to a copy of DIR here."
             ) from error

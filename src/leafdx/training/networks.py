@@ -10,12 +10,12 @@ from typing import Any, cast
 import timm
 import torch
 import torchvision
-from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from leafdx.errors import ModelError, UsageError
+from leafdx.model.hub import hub_file
 from leafdx.photos.labels import letters
 from leafdx.training.export import IMAGENET_MEAN, IMAGENET_STD, Normalise
 
@@ -140,7 +140,7 @@ def hub_weights(name: str, revision: str | None = None) -> tuple[Path, str]:
         raise UsageError(f"timm has no pretrained weights for {name}. Name a file of them with --weights.")
     repository, filename = settings.hf_hub_id, settings.hf_hub_filename or "model.safetensors"
     try:
-        file = Path(hf_hub_download(repository, filename, revision=revision, token=False))
+        file = hub_file(repository, filename, revision)
     except (HfHubHTTPError, EntryNotFoundError, OSError) as error:
         raise ModelError(
             f"Cannot get {repository} from the Hugging Face hub. Check the network and the revision, or name a "
