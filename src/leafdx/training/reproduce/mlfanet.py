@@ -91,6 +91,7 @@ def protocol(budget: Budget) -> Sequence[str]:
         f"{_CPU.learning_rate:g}, a short warm-up and an exponential decay to {_CPU.decay:.0%} of that. Classes are "
         "drawn equally often, with random crops, flips and quarter turns, and never corrupted. The epoch that is best "
         "on leaves held out of `train` is kept.",
+        "MLFA's first dense layer gets a lower rate, scaled by its inputs. The full one shuts most hidden units.",
         f"The paper gives no severity. Each of the 15 kinds is tried at all 5, on up to {allowed.corrupted_photos} "
         "photos a severity, the same for every network.",
         "Photos are corrupted and rebuilt at 224 px. A smaller network then gets them resized, which softens noise and "
@@ -149,7 +150,6 @@ def plots(results: Results, bench: Bench) -> Iterator[tuple[str, str, Figure | N
         if row.design == MLFANetRecipe() and results.seeds(row.name):
             found = trained_classifier(MLFANetRecipe(), *_training(row.scale, bench))
             caption = f"The weight that the MLFA of `{row.name}` gives each patch, averaged over the channels."
-            caption += " A flat 0.5 means that the leaf fires none of its hidden units."
             plot = mlfanet_figures.patch_weights(found.backbone, leaf) if found else None
             yield f"weights-{row.scale}", caption, plot
 
