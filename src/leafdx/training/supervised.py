@@ -135,6 +135,7 @@ def _untrained(design: Design, photos: Sequence[LabelledPhoto], schedule: Schedu
     classifier = Classifier(design.build(schedule.size), labels)
     if all(tensor.ndim != 5 for tensor in classifier.state_dict().values()):
         classifier.to(memory_format=torch.channels_last)
+    # A checkpoint holds the optimiser's groups, so MLFA's rates belong in its name. Other networks add nothing.
     lower_rates = [group["lr"] for group in mlfa_parameter_groups(classifier, schedule.learning_rate)[1:]]
     return classifier, stage_name("classifier", (design, schedule, *lower_rates), photos)
 
